@@ -1,0 +1,22 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/include $(HIGHWAY_CFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS)
+AM_CFLAGS = $(WARNINGS) -fvisibility=hidden -fno-plt
+AM_CXXFLAGS = -std=c++20 $(AM_CFLAGS) -fvisibility-inlines-hidden
+
+# Each folder's Makefile.mk adds to these.
+bin_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES = libcore.la
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = autogen.sh
+
+# Everything below the device interface, compiled once for all hosts.
+libcore_la_SOURCES =
+libcore_la_LIBADD = $(HIGHWAY_LIBS) $(HWLOC_LIBS) -pthread
+
+include src/datatype/Makefile.mk
+include src/device/Makefile.mk
+include test/unit/Makefile.mk
