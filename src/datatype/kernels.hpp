@@ -1,0 +1,74 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+#include <vector>
+
+#include "datatype/element.hpp"
+
+namespace sidewire {
+
+// One loop of a movement, with the stride of each side.
+struct Steps {
+    Count count;
+    Bytes to;
+    Bytes from;
+};
+
+// Block i lies at to[i] and from[i], and holds starts[i + 1] - starts[i] bytes.
+struct BlockList {
+    const std::int32_t* to;
+    const std::int32_t* from;
+    const std::int32_t* starts;
+    Count count;
+    Bytes shortest;
+    Bytes longest;
+};
+
+// Which of 64 bytes take part on each side. The nth marked byte of one goes to the nth of the other.
+struct Stencil {
+    static constexpr Bytes width = 64;
+    std::uint64_t to;
+    std::uint64_t from;
+};
+
+// The inner loops of one operation on one element. Lengths are whole elements. Only the scaled
+// operations read `scale`.
+struct Kernels {
+    void (*run)(std::byte* to, const std::byte* from, Bytes length, const void* scale);
+    void (*rows)(std::byte* to, const std::byte* from, Bytes length, const Steps& inner, const Steps& outer,
+                 const void* scale);
+    void (*list)(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
+                 const void* scale);
+    // Null where the vector target has no masks.
+    void (*stencil)(std::byte* to, const std::byte* from, Stencil stencil, const Steps& repeat,
+                    const void* scale);
+    // Cells of `length` bytes that touch along `down` in `from`, and along `across` in `to`.
+    // Returns the side of the tiles used, having moved all whole tiles; 0 if it has none for `length`.
+    Count (*transpose)(std::byte* to, const std::byte* from, Bytes length, const Steps& down,
+                       const Steps& across, const void* scale);
+};
+
+struct KernelTable {
+    using Row = std::array<Kernels, element_count>;
+    std::array<Row, op_count> plain;
+    Row scaled_copy;
+    Row scaled_sum;
+};
+
+// Filled for the best vector target when the library is loaded.
+extern KernelTable kernel_table;
+
+inline const Kernels& kernels_for(Op op, Element element) {
+    return kernel_table.plain[static_cast<std::size_t>(op)][static_cast<std::size_t>(element)];
+}
+
+// "avx512", "avx2", "neon" or "baseline".
+std::string_view vector_target();
+// Those that this build and this processor have, best first.
+std::vector<std::string_view> vector_targets();
+// Takes one of vector_targets(), or "auto" for the best, and returns false for any other name.
+// No other thread may be moving data.
+bool use_vector_target(std::string_view name);
+
+}  // namespace sidewire
