@@ -1,0 +1,147 @@
+#include "device/device.hpp"
+
+#include <sys/random.h>
+
+#include "device/progress_thread.hpp"
+
+namespace sidewire {
+namespace {
+
+Peer& add_self(std::deque<Peer>& peers, NodeId node) {
+    Peer& self = peers.emplace_back();
+    checked(getrandom(&self.id, sizeof self.id, 0), "draw a process id");
+    self.node = node;
+    return self;
+}
+
+}  // namespace
+
+Device::Device(Settings settings, Host host, TransportMaker make_transport, NodeId node)
+    : settings_(std::move(settings)),
+      host_(std::move(host)),
+      make_transport_(std::move(make_transport)),
+      self_(add_self(peers_, node)),
+      node_(self_, arena_, *this) {
+    by_id_[self_.id] = &self_;
+}
+
+Device::~Device() = default;
+
+void Device::stop() {
+    thread_.reset();
+    const Guard guard = lock();
+    unsent_.clear();
+    for (Peer& peer : peers_)
+        if (peer.remote) peer.outbox.reset();
+    serving_.store(false);
+    network_.reset();
+}
+
+bool Device::progress() {
+    const Guard guard = try_lock();
+    note_attention();
+    if (!guard) {
+        // The holder may be the progress thread, which shares this core.
+        sched_yield();
+        return false;
+    }
+    push_all();
+    const bool moved = poll();
+    if (node_.awaits_answers()) node_.nudge(Clock::now());
+    return moved;
+}
+
+void Device::breathe() {
+    if (serving()) progress();
+    host_.progress();
+    if (oversubscribed()) sched_yield();
+}
+
+void Device::start_serving() {
+    if (serving()) return;
+    const Guard guard = lock();
+    if (!thread_ && settings_.progress_thread) thread_ = std::make_unique<ProgressThread>(*this);
+    serving_.store(true, std::memory_order_release);
+}
+
+void Device::activate(ServiceId id) {
+    active_ |= 1U << static_cast<unsigned>(id);
+    if (thread_) thread_->rouse();
+}
+
+Peer& Device::meet(ProcessId id, NodeId node) {
+    Peer*& known = by_id_[id];
+    if (known == nullptr) {
+        known = &peers_.emplace_back();
+        known->id = id;
+        known->node = node;
+        known->index = static_cast<std::uint32_t>(peers_.size() - 1);
+        known->remote = node != self_.node || settings_.mode() == DeviceMode::ucx;
+    }
+    return *known;
+}
+
+Network& Device::network() {
+    if (network_) return *network_;
+    const auto find_peer = [this](ProcessId id) {
+        const auto found = by_id_.find(id);
+        return found != by_id_.end() ? found->second : nullptr;
+    };
+    network_ = std::make_unique<Network>(self_.id, static_cast<Receiver&>(*this), find_peer, make_transport_);
+    if (thread_) thread_->rouse();
+    return *network_;
+}
+
+Outbox& Device::connect(Peer& peer) {
+    peer.outbox =
+        std::make_unique<Outbox>(peer.remote ? network().connect(peer) : node_.connect(peer), unsent_);
+    return *peer.outbox;
+}
+
+bool Device::poll() {
+    bool moved = node_.poll();
+    if (network_) moved |= network_->transport().poll();
+    for (std::size_t id = 0; active_ >> id != 0; ++id) {
+        const unsigned bit = 1U << id;
+        if ((active_ & bit) != 0 && (services_[id] == nullptr || !services_[id]->advance())) active_ &= ~bit;
+    }
+    return moved;
+}
+
+void Device::push_all() {
+    while (!unsent_.empty()) {
+        Outbox* outbox = unsent_.back();
+        unsent_.pop_back();
+        outbox->push_listed();
+    }
+}
+
+void Device::probe(Peer& peer) {
+    if (&peer == &self_ || peer.lost.load(std::memory_order_relaxed)) return;
+    if (peer.neighbour == nullptr) {
+        if (network_ && !peer.address.empty()) network_->transport().probe(peer);
+    } else if (!node_.alive(peer)) {
+        lost(peer, "its process has ended");
+    }
+}
+
+bool Device::serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) {
+    if (request.empty() && reply.empty()) return true;
+    const auto id = static_cast<std::size_t>(service);
+    return id < service_count && services_[id] != nullptr && services_[id]->serve(from, request, reply);
+}
+
+void Device::answered(Peer& by, bool accepted, ByteView reply) {
+    const PacketNumber packet = by.outbox->count_answer();
+    for (Service* service : services_)
+        if (service != nullptr) service->answered(by, packet, accepted, reply);
+}
+
+void Device::lost(Peer& peer, const std::string& why) {
+    if (!losses_.emplace(&peer, why).second) return;
+    peer.lost.store(true, std::memory_order_relaxed);
+    for (Service* service : services_)
+        if (service != nullptr) service->lost(peer);
+}
+
+}  // namespace sidewire

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <mutex>
+#include <unordered_map>
+
+#include "device/network/network.hpp"
+#include "device/node/node.hpp"
+#include "device/settings.hpp"
+
+namespace sidewire {
+
+class ProgressThread;
+
+// What the device needs of the MPI library that it runs in.
+struct Host {
+    bool threads = false;  // several of the program's threads may call at once
+    // Moves the host's own traffic along. Called from the program's threads, without the device's lock.
+    std::function<void()> progress = [] {};
+};
+
+// A layer's end of the channels. Called with the device's lock held, perhaps on the progress thread,
+// so it neither waits, throws nor touches the host.
+class Service {
+public:
+    virtual bool serve(Peer& from, ByteView request, ByteSpan reply) = 0;
+    // Called for every packet, whichever service sent it.
+    virtual void answered(Peer& by, PacketNumber packet, bool accepted, ByteView reply) = 0;
+    virtual void lost(Peer& peer) = 0;
+    // Called on every poll from Device::activate until it returns false: for work that no packet prompts.
+    virtual bool advance() = 0;
+
+protected:
+    ~Service() = default;
+};
+
+// One process's channels, shared memory and progress. One lock guards all but the arena.
+class Device final : private Receiver {
+public:
+    using Guard = std::unique_lock<SpinLock>;
+
+    // Tests pass a transport and a node of their own.
+    Device(Settings settings, Host host, TransportMaker make_transport, NodeId node = this_node());
+    ~Device();
+
+    const Settings& settings() const { return settings_; }
+    const Host& host() const { return host_; }
+    Arena& arena() { return arena_; }
+    Peer& self() { return self_; }
+    bool oversubscribed() const { return node_.oversubscribed(); }
+
+    Guard lock() { return Guard(lock_); }
+    Guard try_lock() { return {lock_, std::try_to_lock}; }
+
+    // For the host's progress loop, and for calls that a program may spin on; true if anything happened.
+    bool progress();
+    // Drives the host as well, and lets others have the core if it is shared.
+    void breathe();
+    // From here on, other ranks may send to this one at any time.
+    void start_serving();
+    // Ends the progress thread and the network. The arena stays, as a program may still read its memory.
+    void stop();
+    bool serving() const { return serving_.load(std::memory_order_acquire); }
+
+    // All that follows needs the lock.
+
+    void attach(ServiceId id, Service* service) { services_[static_cast<std::size_t>(id)] = service; }
+    void activate(ServiceId id);
+
+    Peer& meet(ProcessId id, NodeId node);
+    Node& node() { return node_; }
+    // Loads UCX on first use.
+    Network& network();
+    Network* network_if_any() { return network_.get(); }
+    Outbox& outbox(Peer& peer) { return peer.outbox ? *peer.outbox : connect(peer); }
+
+    // Serves what has arrived; true if anything had.
+    bool poll();
+    // Sends every open batch.
+    void push_all();
+    bool active() const { return active_ != 0; }
+    // Says that a thread of the program is polling, so that the progress thread can keep away.
+    void note_attention() { attention_.store(attention() + 1, std::memory_order_relaxed); }
+    std::uint64_t attention() const { return attention_.load(std::memory_order_relaxed); }
+
+    // Looks for signs that the peer has died; Peer::lost may follow now or later.
+    void probe(Peer& peer);
+    std::string why_lost(const Peer& peer) const { return losses_.at(&peer); }
+    void lost(Peer& peer, const std::string& why) override;
+
+private:
+    Outbox& connect(Peer& peer);
+    bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) override;
+    void answered(Peer& by, bool accepted, ByteView reply) override;
+
+    alignas(cache_line) SpinLock lock_;
+    std::atomic<std::uint64_t> attention_{0};  // orders nothing
+    std::atomic<bool> serving_{false};         // publishes thread_
+    unsigned active_ = 0;                      // a bit for each service
+    Settings settings_;
+    Host host_;
+    TransportMaker make_transport_;
+    std::array<Service*, service_count> services_{};
+    Arena arena_;
+    std::deque<Peer> peers_;
+    std::unordered_map<ProcessId, Peer*> by_id_;
+    std::unordered_map<const Peer*, std::string> losses_;
+    std::vector<Outbox*> unsent_;
+    Peer& self_;
+    Node node_;
+    std::unique_ptr<Network> network_;
+    std::unique_ptr<ProgressThread> thread_;
+};
+
+}  // namespace sidewire

@@ -1,0 +1,104 @@
+#include "device/network/connection.hpp"
+
+#include <cstring>
+
+namespace sidewire {
+namespace {
+
+// Each packet is charged its bytes and a fixed amount, which bounds their number as well.
+constexpr Bytes credit = Bytes{4} << 20;
+constexpr Bytes packet_charge = 4096;
+// For all peers together, so that sending to thousands at once does not take a credit's worth for each.
+constexpr Bytes most_in_frames = Bytes{64} << 20;
+
+}  // namespace
+
+ByteSpan Connection::open(Bytes least) {
+    if (in_flight_ >= credit || network_.frames_.lent_bytes() >= most_in_frames) return {};
+    open_ = network_.frames_.take(least + sizeof(FrameHead));
+    return {open_->data() + sizeof(FrameHead), open_->data() + open_->capacity};
+}
+
+bool Connection::send(const PacketHead& head) {
+    const Bytes cost = head.request_bytes + head.reply_bytes + packet_charge;
+    unanswered_.push({cost, head.reply_bytes});
+    in_flight_ += cost;
+    since_demand_ += cost;
+    const bool answer_now = head.answer_now || head.reply_bytes > 0 || since_demand_ >= credit / 4;
+    if (answer_now) since_demand_ = 0;
+
+    FrameHead frame{};
+    frame.kind = FrameHead::Kind::request;
+    frame.service = head.service;
+    frame.reply_bytes = static_cast<std::uint32_t>(head.reply_bytes);
+    frame.answer_now = answer_now ? 1 : 0;
+    open_->length = head.request_bytes + sizeof frame;
+    transmit(std::move(open_), frame);
+    return answer_now;
+}
+
+void Connection::transmit(FramePtr frame, FrameHead head) {
+    if (peer_.lost.load(std::memory_order_relaxed)) return;
+    head.from = network_.self_;
+    head.sequence = frames_sent_++;
+    head.served = served_;
+    std::memcpy(frame->data(), &head, sizeof head);
+    network_.transport_->send(peer_, std::move(frame));
+}
+
+void Connection::arrived(const FrameHead& head, ByteView body) {
+    if (head.sequence != frames_delivered_) return hold(head, body);
+    deliver(head, body);
+    while (!early_.empty()) {
+        const auto next = early_.extract(frames_delivered_);
+        if (!next) break;
+        early_bytes_ -= std::ssize(next.mapped().body) + packet_charge;
+        deliver(next.mapped().head, next.mapped().body);
+    }
+}
+
+void Connection::hold(const FrameHead& head, ByteView body) {
+    // The peer's requests and the replies to ours are each bounded by a credit.
+    early_bytes_ += std::ssize(body) + packet_charge;
+    if (early_bytes_ > 4 * credit) return give_up();
+    early_.emplace(head.sequence, Early{head, {body.begin(), body.end()}});
+}
+
+void Connection::deliver(const FrameHead& head, ByteView body) {
+    ++frames_delivered_;
+    if (peer_.lost.load(std::memory_order_relaxed)) return;
+    if (head.kind > FrameHead::Kind::refusal || !take_answers(head, body)) return give_up();
+    if (head.kind == FrameHead::Kind::request) serve(head, body);
+}
+
+// A reply belongs to the last packet that it counts as served; those before it had nothing to say.
+bool Connection::take_answers(const FrameHead& head, ByteView body) {
+    if (head.served - answered_ > unanswered_.size()) return false;
+    while (answered_ != head.served) {
+        const Unanswered packet = unanswered_.front();
+        const bool own = ++answered_ == head.served && head.kind != FrameHead::Kind::request;
+        const bool accepted = !own || head.kind == FrameHead::Kind::reply;
+        const ByteView reply = own ? body : ByteView{};
+        if (accepted && std::ssize(reply) != packet.reply_bytes) return false;
+        unanswered_.pop();
+        in_flight_ -= packet.cost;
+        network_.receiver_.answered(peer_, accepted, reply);
+    }
+    return true;
+}
+
+void Connection::serve(const FrameHead& head, ByteView request) {
+    if (head.reply_bytes > limits.packet) return give_up();
+    FramePtr reply = network_.frames_.take(head.reply_bytes + sizeof head);
+    const bool accepted = network_.receiver_.serve(peer_, head.service, request,
+                                                   {reply->data() + sizeof head, head.reply_bytes});
+    ++served_;
+    if (accepted && head.answer_now == 0 && head.reply_bytes == 0) return;
+
+    FrameHead answer{};
+    answer.kind = accepted ? FrameHead::Kind::reply : FrameHead::Kind::refusal;
+    if (!accepted) reply->length = sizeof answer;
+    transmit(std::move(reply), answer);
+}
+
+}  // namespace sidewire

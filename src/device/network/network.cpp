@@ -1,0 +1,51 @@
+#include "device/network/network.hpp"
+
+#include <cstring>
+
+#include "device/network/connection.hpp"
+
+namespace sidewire {
+namespace {
+
+// A connection also receives, and may do so before anything is sent, so the network owns it.
+class ConnectionLink final : public Link {
+public:
+    explicit ConnectionLink(Connection& connection) : connection_(connection) {}
+    Limits limits() const override { return Connection::limits; }
+    ByteSpan open(Bytes least) override { return connection_.open(least); }
+    bool send(const PacketHead& head) override { return connection_.send(head); }
+
+private:
+    Connection& connection_;
+};
+
+}  // namespace
+
+Network::Network(ProcessId self, Receiver& receiver, PeerFinder find_peer,
+                 const TransportMaker& make_transport)
+    : self_(self), receiver_(receiver), find_peer_(std::move(find_peer)), transport_(make_transport(*this)) {}
+
+Network::~Network() = default;
+
+std::unique_ptr<Link> Network::connect(Peer& peer) {
+    return std::make_unique<ConnectionLink>(connection(peer));
+}
+
+Connection& Network::connection(Peer& peer) {
+    auto& connection = connections_[peer.id];
+    if (!connection) connection = std::make_unique<Connection>(*this, peer);
+    return *connection;
+}
+
+void Network::arrived(ByteView frame) {
+    FrameHead head{};
+    if (frame.size() < sizeof head) return;
+    std::memcpy(&head, frame.data(), sizeof head);
+    // Ranks learn of each other before either sends, so an unknown sender is not one of ours.
+    if (const auto known = connections_.find(head.from); known != connections_.end())
+        known->second->arrived(head, frame.subspan(sizeof head));
+    else if (Peer* peer = find_peer_(head.from); peer != nullptr && peer->remote)
+        connection(*peer).arrived(head, frame.subspan(sizeof head));
+}
+
+}  // namespace sidewire

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "device/network/transport.hpp"
+
+namespace sidewire {
+
+class Connection;
+
+// The channel to remote peers. Used with the device's lock held.
+class Network final : private Transport::Listener {
+public:
+    using PeerFinder = std::function<Peer*(ProcessId)>;
+
+    Network(ProcessId self, Receiver& receiver, PeerFinder find_peer, const TransportMaker& make_transport);
+    ~Network();
+
+    std::unique_ptr<Link> connect(Peer& peer);
+    Transport& transport() { return *transport_; }
+
+private:
+    friend class Connection;
+
+    void arrived(ByteView frame) override;
+    void failed(Peer& peer, const std::string& why) override { receiver_.lost(peer, why); }
+    FramePool& frames() override { return frames_; }
+    Connection& connection(Peer& peer);
+
+    ProcessId self_;
+    Receiver& receiver_;
+    PeerFinder find_peer_;
+    FramePool frames_;
+    std::unordered_map<ProcessId, std::unique_ptr<Connection>> connections_;
+    std::unique_ptr<Transport> transport_;
+};
+
+}  // namespace sidewire

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <sched.h>
+
+#include <atomic>
+
+#include "datatype/segment.hpp"
+#include "device/memory/arena.hpp"
+#include "device/peer.hpp"
+
+namespace sidewire {
+
+// What a process shows its neighbours, at the start of its arena. The flags are hints that order no data.
+struct Mailbox {
+    ProcessId id;
+    Bytes address;   // of this structure in its owner, to probe cross-memory attach with
+    cpu_set_t cpus;  // where the owner may run
+    alignas(cache_line) std::atomic<bool> has_letters;    // set after a letter that is not a mere wake-up
+    alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
+    alignas(cache_line) std::atomic<bool> serving;        // the owner is at work on some ring's packet
+};
+static_assert(sizeof(Mailbox) <= Arena::reserved);
+
+// A process on this node, whose arena is mapped here.
+class Neighbour {
+public:
+    Neighbour(ArenaView& arena, pid_t pid) : arena_(arena), mailbox_(arena.get<Mailbox>(0)), pid_(pid) {}
+
+    ArenaView& arena() { return arena_; }
+    Mailbox& mailbox() { return mailbox_; }
+
+    // Cross-memory attach: copies `bytes` packed bytes between a buffer here and one in the neighbour,
+    // whose base is an address there. False where the system does not allow it.
+    bool write(const Buffer& there, const Buffer& here, Bytes bytes) {
+        return cross(true, here, there, bytes);
+    }
+    bool read(const Buffer& here, const Buffer& there, Bytes bytes) {
+        return cross(false, here, there, bytes);
+    }
+    bool attachable();
+
+private:
+    enum class Attach : std::uint8_t { untried, works, refused };
+
+    bool cross(bool outward, const Buffer& here, const Buffer& there, Bytes bytes);
+
+    ArenaView& arena_;
+    Mailbox& mailbox_;
+    pid_t pid_;
+    std::atomic<Attach> attach_{Attach::untried};  // orders nothing
+};
+
+}  // namespace sidewire

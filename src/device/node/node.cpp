@@ -1,0 +1,179 @@
+#include "device/node/node.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <bit>
+#include <fstream>
+
+namespace sidewire {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A neighbour that is polling answers well within this.
+constexpr auto patience_before_waking = 3us;
+
+// Rings shrink as the node fills, so that a process's rings stay within about 4 MiB.
+Bytes ring_bytes(int neighbours) {
+    const auto share = std::bit_floor(static_cast<std::uint64_t>((4 << 20) / std::max(neighbours, 1)));
+    return std::clamp<Bytes>(static_cast<Bytes>(share), 16 << 10, 256 << 10);
+}
+
+}  // namespace
+
+NodeId this_node() {
+    std::string boot;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+    struct stat network {};
+    checked(stat("/proc/self/ns/net", &network), "identify this network namespace in /proc");
+    return NodeId{std::hash<std::string>{}(text(boot, ' ', network.st_ino, ' ', getuid()))};
+}
+
+class Node::RingLink final : public Link {
+public:
+    RingLink(Node& node, Peer& peer)
+        : node_(node), peer_(peer), ring_(node.arena_, ring_bytes(node.neighbours_)) {}
+
+    Limits limits() const override { return ring_.limits(); }
+    ByteSpan open(Bytes least) override { return announced_ || announce() ? ring_.open(least) : ByteSpan{}; }
+
+    bool send(const PacketHead& head) override {
+        const bool listed = ring_.waiting();
+        ring_.send(head);
+        if (!listed) node_.waiting_.push_back(this);
+        return true;
+    }
+
+    bool collect() { return ring_.collect(peer_, node_.receiver_); }
+    bool waiting() const { return ring_.waiting() && !peer_.lost.load(std::memory_order_relaxed); }
+
+    void nudge(Clock::time_point now) {
+        if (stuck_at_ != ring_.answered()) {
+            stuck_at_ = ring_.answered();
+            stuck_since_ = now;
+        } else if (now - stuck_since_ > patience_before_waking) {
+            stuck_since_ = now;
+            if (!peer_.neighbour->mailbox().serving.load(std::memory_order_relaxed)) node_.wake(peer_);
+        }
+    }
+
+private:
+    bool announce() {
+        const Place place = node_.arena_.place_of(ring_.address());
+        announced_ = node_.postbox_.send(peer_.id, Postbox::Kind::ring, place) == Postbox::Outcome::sent;
+        peer_.neighbour->mailbox().has_letters.store(true);
+        return announced_;
+    }
+
+    Node& node_;
+    Peer& peer_;
+    RingSender ring_;
+    bool announced_ = false;
+    PacketNumber stuck_at_ = -1;
+    Clock::time_point stuck_since_;
+};
+
+Node::Node(Peer& self, Arena& arena, Receiver& receiver)
+    : arena_(arena), receiver_(receiver), self_(arena.view(), getpid()), postbox_(self.id) {
+    sched_getaffinity(0, sizeof cpus_, &cpus_);
+    mailbox().id = self.id;
+    mailbox().address = reinterpret_cast<Bytes>(&mailbox());
+    mailbox().cpus = cpus_;
+    self.neighbour = &self_;
+}
+
+Node::~Node() = default;
+
+bool Node::greet(Peer& peer) {
+    if (peer.neighbour != nullptr) return true;
+    read_letters();
+    Acquaintance& known = known_[peer.id];
+    known.peer = &peer;
+    if (!known.greeted) {
+        const auto outcome = postbox_.send(peer.id, Postbox::Kind::arena, nowhere, arena_.view().file());
+        if (outcome == Postbox::Outcome::gone)
+            receiver_.lost(peer, "its socket on this node does not answer");
+        known.greeted = outcome == Postbox::Outcome::sent;
+    }
+    if (known.unmappable)
+        fail(ErrorClass::other, "cannot take a neighbour's shared memory: raise the limit on open files");
+    if (known.greeted && known.arena) admit(peer, known);
+    return peer.neighbour != nullptr;
+}
+
+void Node::admit(Peer& peer, Acquaintance& known) {
+    peer.neighbour = known.neighbour.get();
+    ++neighbours_;
+    CPU_OR(&cpus_, &cpus_, &peer.neighbour->mailbox().cpus);
+    oversubscribed_.store(neighbours_ >= CPU_COUNT(&cpus_), std::memory_order_relaxed);
+}
+
+std::unique_ptr<Link> Node::connect(Peer& peer) { return std::make_unique<RingLink>(*this, peer); }
+
+void Node::read_letters() {
+    mailbox().has_letters.store(false);
+    while (auto letter = postbox_.receive()) {
+        if (letter->note.kind == Postbox::Kind::wake) continue;
+        Acquaintance& known = known_[letter->note.from];
+        if (letter->note.kind == Postbox::Kind::arena && !known.arena) {
+            known.unmappable = !letter->file;
+            if (known.unmappable) continue;
+            known.arena = std::make_unique<ArenaView>(std::move(letter->file), false);
+            known.neighbour = std::make_unique<Neighbour>(*known.arena, letter->pid);
+        } else if (letter->note.kind == Postbox::Kind::ring && known.peer != nullptr && known.arena) {
+            incoming_.emplace_back(known.arena->get<Ring>(letter->note.place, sizeof(Ring) + ring_bytes(1)),
+                                   *known.peer);
+        }
+    }
+}
+
+bool Node::poll() {
+    if (mailbox().has_letters.load(std::memory_order_relaxed)) [[unlikely]]
+        read_letters();
+    const bool served = serve_rings();
+    return collect_answers() || served;
+}
+
+bool Node::serve_rings() {
+    bool served = false;
+    for (RingReceiver& ring : incoming_) {
+        if (!ring.has_request()) continue;
+        mailbox().serving.store(true, std::memory_order_relaxed);
+        ring.serve_one(receiver_);
+        mailbox().serving.store(false, std::memory_order_relaxed);
+        served = true;
+    }
+    return served;
+}
+
+bool Node::collect_answers() {
+    bool collected = false;
+    for (std::size_t i = 0; i < waiting_.size();) {
+        collected |= waiting_[i]->collect();
+        if (waiting_[i]->waiting()) {
+            ++i;
+        } else {
+            waiting_[i] = waiting_.back();
+            waiting_.pop_back();
+        }
+    }
+    return collected;
+}
+
+void Node::nudge(Clock::time_point now) {
+    for (RingLink* link : waiting_) link->nudge(now);
+}
+
+void Node::wake(Peer& peer) {
+    std::atomic<bool>& asleep = peer.neighbour->mailbox().thread_asleep;
+    if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return;
+    if (postbox_.send(peer.id, Postbox::Kind::wake) == Postbox::Outcome::full) asleep.store(true);
+}
+
+bool Node::alive(Peer& peer) {
+    peer.neighbour->mailbox().has_letters.store(true);
+    return postbox_.send(peer.id, Postbox::Kind::wake) != Postbox::Outcome::gone;
+}
+
+}  // namespace sidewire

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "device/node/neighbour.hpp"
+#include "device/node/postbox.hpp"
+#include "device/node/ring.hpp"
+
+namespace sidewire {
+
+// Equal for the processes that can reach each other's postbox.
+NodeId this_node();
+
+// This process's dealings with the others on its node. Used with the device's lock held.
+class Node {
+public:
+    Node(Peer& self, Arena& arena, Receiver& receiver);
+    ~Node();
+
+    // One step of swapping arenas with a peer, who must do the same; true once it is a neighbour.
+    bool greet(Peer& peer);
+    std::unique_ptr<Link> connect(Peer& peer);
+
+    // Serves requests and collects answers; true if there were any.
+    bool poll();
+    bool awaits_answers() const { return !waiting_.empty(); }
+    // Wakes the progress threads of the neighbours that have left a packet lying.
+    void nudge(Clock::time_point now);
+    // Needs no lock.
+    void wake(Peer& peer);
+    bool alive(Peer& peer);
+
+    // For the progress thread, which sleeps on the descriptor.
+    int descriptor() const { return postbox_.descriptor(); }
+    void read_letters();
+    Mailbox& mailbox() { return self_.mailbox(); }
+
+    // Whether the processes known on this node outnumber their cores. Needs no lock.
+    bool oversubscribed() const { return oversubscribed_.load(std::memory_order_relaxed); }
+
+private:
+    class RingLink;
+    struct Acquaintance {
+        Peer* peer = nullptr;  // once we have learnt of it; its letter may come first
+        bool greeted = false;
+        bool unmappable = false;
+        std::unique_ptr<ArenaView> arena;
+        std::unique_ptr<Neighbour> neighbour;
+    };
+
+    void admit(Peer& peer, Acquaintance& known);
+    bool serve_rings();
+    bool collect_answers();
+
+    Arena& arena_;
+    Receiver& receiver_;
+    Neighbour self_;
+    Postbox postbox_;
+    std::unordered_map<ProcessId, Acquaintance> known_;
+    std::vector<RingReceiver> incoming_;
+    std::vector<RingLink*> waiting_;  // the links with unanswered packets
+    int neighbours_ = 0;
+    cpu_set_t cpus_{};
+    std::atomic<bool> oversubscribed_{false};
+};
+
+}  // namespace sidewire

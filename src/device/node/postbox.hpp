@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "device/descriptor.hpp"
+#include "device/memory/arena_view.hpp"
+#include "device/peer.hpp"
+
+namespace sidewire {
+
+// The rare messages between the processes of a node, as datagrams on an abstract socket: it leaves no
+// file behind, passes descriptors even between non-dumpable processes, and closes when its owner dies.
+class Postbox {
+public:
+    enum class Kind : std::uint64_t {
+        arena,  // with the sender's memfd
+        ring,   // the sender has made a ring to the receiver, at `place`
+        wake,
+    };
+    struct Note {
+        Kind kind;
+        ProcessId from;
+        Place place;
+    };
+    struct Letter {
+        Note note;
+        Descriptor file;
+        pid_t pid;  // as this process's namespace knows the sender, or 0
+    };
+    enum class Outcome { sent, full, gone };
+
+    explicit Postbox(ProcessId self);
+
+    Outcome send(ProcessId to, Kind kind, Place place = nowhere, int file = -1);
+    // Letters from other users are dropped.
+    std::optional<Letter> receive();
+    int descriptor() const { return socket_.get(); }
+
+private:
+    ProcessId self_;
+    Descriptor socket_;
+};
+
+}  // namespace sidewire

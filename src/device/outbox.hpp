@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "device/channel.hpp"
+
+namespace sidewire {
+
+// Batches messages to one peer into packets, and counts the packets sent and answered.
+// Used with the device's lock held; a message must be written before that is released.
+class Outbox {
+public:
+    // `unsent` is the device's list of the outboxes that may hold an open packet.
+    Outbox(std::unique_ptr<Link> link, std::vector<Outbox*>& unsent)
+        : link_(std::move(link)), limits_(link_->limits()), unsent_(unsent) {}
+
+    // Where to write a message; null while there is no credit. Both sizes are multiples of
+    // packet_alignment, and together at most limits().packet.
+    std::byte* try_append(ServiceId service, Bytes request, Bytes reply = 0) {
+        if (request + reply > room_ || service != head_.service) [[unlikely]] {
+            if (!reopen(service, request + reply)) return nullptr;
+        }
+        std::byte* message = start_ + head_.request_bytes;
+        head_.request_bytes += request;
+        head_.reply_bytes += reply;
+        room_ -= request + reply;
+        return message;
+    }
+
+    // The packet that holds the newest message.
+    PacketNumber newest() const { return sent_ + (start_ != nullptr ? 1 : 0); }
+    PacketNumber sent() const { return sent_; }
+    PacketNumber answered() const { return answered_; }
+    const Link::Limits& limits() const { return limits_; }
+
+    void push() {
+        if (start_ != nullptr) send();
+    }
+    // For a wait to call again and again: sees to it that the packet's answer comes, and says if it has.
+    bool settle(PacketNumber packet) {
+        if (answered_ >= packet) return true;
+        if (packet > answer_due_) demand_answer();
+        return false;
+    }
+
+    // For the device.
+    PacketNumber count_answer() { return ++answered_; }
+    void push_listed() {
+        listed_ = false;
+        push();
+    }
+
+private:
+    bool reopen(ServiceId service, Bytes least);
+    void send();
+    void demand_answer();
+
+    std::byte* start_ = nullptr;  // of the open packet, if there is one
+    Bytes room_ = -1;
+    PacketHead head_{};
+    PacketNumber sent_ = 0;
+    PacketNumber answered_ = 0;
+    PacketNumber answer_due_ = 0;  // the newest packet whose answer will come unasked
+    bool listed_ = false;
+    std::unique_ptr<Link> link_;
+    Link::Limits limits_;
+    std::vector<Outbox*>& unsent_;
+};
+
+}  // namespace sidewire

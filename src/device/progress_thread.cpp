@@ -1,0 +1,130 @@
+#include "device/progress_thread.hpp"
+
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+
+#include <optional>
+
+#include "device/counters.hpp"
+#include "device/device.hpp"
+#include "device/signals.hpp"
+
+namespace sidewire {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Requests come in bursts, and waking costs about this much.
+constexpr auto linger_time = 40us;
+// How soon the thread notices that the program has stopped polling the network.
+constexpr auto watch_interval = 500us;
+// How often it looks after a service that waits for something that sends no packet.
+constexpr auto service_interval = 100us;
+
+// Since Linux 6.12, a short slice lets a waking thread take the core from a busy one at once.
+void ask_for_short_slice() {
+    struct {
+        std::uint32_t size, policy;
+        std::uint64_t flags;
+        std::int32_t nice;
+        std::uint32_t priority;
+        std::uint64_t runtime, deadline, period;
+    } attributes{};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0) return;
+    attributes.runtime = 100'000;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+}  // namespace
+
+struct ProgressThread::Nap {
+    std::optional<std::chrono::nanoseconds> limit;
+    int network = -1;        // the descriptor to wake on, if any
+    bool on_letters = true;  // not while unread ones would end the nap at once
+};
+
+ProgressThread::ProgressThread(Device& device)
+    : device_(device), bell_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd")) {
+    const SignalsBlocked blocked;
+    thread_ = std::thread([this] { run(); });
+}
+
+ProgressThread::~ProgressThread() {
+    stopping_ = true;
+    eventfd_write(bell_.get(), 1);
+    thread_.join();
+}
+
+void ProgressThread::rouse() {
+    if (std::exchange(napping_untimed_, false)) eventfd_write(bell_.get(), 1);
+}
+
+void ProgressThread::run() {
+    pthread_setname_np(pthread_self(), "sidewire");
+    ask_for_short_slice();
+    std::uint64_t attention = device_.attention();
+    while (!stopping_) {
+        const std::uint64_t before = std::exchange(attention, device_.attention());
+        const bool program_polls = attention != before;
+        if (look() && !program_polls) linger(attention);
+        sleep(plan_nap(program_polls));
+        count(Counter::thread_wakeups);
+    }
+}
+
+// The lock's holder is polling already, or about to let go, so the thread never waits for it.
+bool ProgressThread::look() {
+    const Device::Guard guard = device_.try_lock();
+    if (!guard) return false;
+    napping_untimed_ = false;
+    if (std::exchange(has_letters_, false)) device_.node().read_letters();
+    return device_.poll();
+}
+
+void ProgressThread::linger(std::uint64_t attention) {
+    const auto patience = device_.oversubscribed() ? 0us : linger_time;
+    auto last_request = Clock::now();
+    while (!stopping_ && device_.attention() == attention) {
+        if (look())
+            last_request = Clock::now();
+        else if (Clock::now() - last_request >= patience)
+            return;
+    }
+}
+
+ProgressThread::Nap ProgressThread::plan_nap(bool program_polls) {
+    Nap nap;
+    const Device::Guard guard = device_.try_lock();
+    if (!guard) return {has_letters_ ? service_interval : watch_interval, -1, !has_letters_};
+    if (has_letters_) return {0ns};
+    if (Network* network = device_.network_if_any()) {
+        // A thread armed on the network more than doubles the latency of one that polls it.
+        if (program_polls)
+            nap.limit = watch_interval;
+        else if (network->transport().arm())
+            nap.network = network->transport().descriptor();
+        else
+            return {0ns};
+    }
+    if (device_.active()) nap.limit = program_polls ? watch_interval : service_interval;
+    napping_untimed_ = !nap.limit;
+    return nap;
+}
+
+// No wake-up is lost: a neighbour that waits for an answer keeps looking at thread_asleep.
+void ProgressThread::sleep(const Nap& nap) {
+    pollfd events[] = {{nap.on_letters ? device_.node().descriptor() : -1, POLLIN, 0},
+                       {bell_.get(), POLLIN, 0},
+                       {nap.network, POLLIN, 0}};
+    const timespec limit{0, nap.limit.value_or(0ns).count()};
+    std::atomic<bool>& asleep = device_.node().mailbox().thread_asleep;
+    asleep = nap.on_letters;
+    ppoll(events, std::size(events), nap.limit ? &limit : nullptr, nullptr);
+    asleep = false;
+    has_letters_ |= events[0].revents != 0;
+    eventfd_t rings = 0;
+    if (events[1].revents != 0) eventfd_read(bell_.get(), &rings);
+}
+
+}  // namespace sidewire

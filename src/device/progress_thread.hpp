@@ -1,0 +1,38 @@
+#pragma once
+
+#include <atomic>
+#include <thread>
+
+#include "device/descriptor.hpp"
+
+namespace sidewire {
+
+class Device;
+
+// Serves other ranks while the program is outside MPI, and sleeps otherwise.
+class ProgressThread {
+public:
+    explicit ProgressThread(Device& device);
+    ~ProgressThread();
+
+    // Makes the thread look again at what it should sleep on. Needs the device's lock.
+    void rouse();
+
+private:
+    struct Nap;
+
+    void run();
+    bool look();
+    void linger(std::uint64_t attention);
+    Nap plan_nap(bool program_polls);
+    void sleep(const Nap& nap);
+
+    Device& device_;
+    Descriptor bell_;
+    bool has_letters_ = false;
+    bool napping_untimed_ = false;       // guarded by the device's lock
+    std::atomic<bool> stopping_{false};  // orders nothing
+    std::thread thread_;
+};
+
+}  // namespace sidewire

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "datatype/element.hpp"
+
+namespace sidewire {
+
+enum class DeviceMode : std::uint8_t { automatic, ucx, off };
+
+// A setting that is one word of a list; `index` is that word's place in the list.
+struct Choice {
+    int index = 0;
+    template <class Enum>
+    Enum as() const {
+        return static_cast<Enum>(index);
+    }
+};
+
+// The values in force. settings.cpp has each one's name, default and meaning.
+struct Settings {
+    Choice device;
+    bool collectives = false;
+    bool stats = false;
+    bool progress_thread = false;
+    bool cma = false;
+    Bytes map_cache = 0;
+    std::string vector;
+
+    DeviceMode mode() const { return device.as<DeviceMode>(); }
+};
+
+struct Setting {
+    const char* name;  // in lower case, without the SIDEWIRE_ of its environment variable
+    std::variant<bool Settings::*, Bytes Settings::*, Choice Settings::*, std::string Settings::*> field;
+    const char* fallback;
+    const char* help;
+    const char* choices = "";  // for a Choice: its words, separated by '|'
+    Bytes least = 0;           // for Bytes
+
+    std::string variable() const;
+    std::string accepts() const;
+    std::string show(const Settings& settings) const;
+};
+
+std::span<const Setting> setting_table();
+
+// What a host's own configuration says of a setting, if anything.
+using HostSetting = std::function<std::optional<std::string>(const Setting&)>;
+
+// The environment wins over the host, and the host over the default. Throws for a bad value.
+Settings read_settings(const HostSetting& host = {});
+
+// Throws if the processor lacks it.
+void select_vector_target(const Settings& settings);
+
+// Values as people type them: normalised drops the spaces and capitals, and the others read its result.
+std::string normalised(std::string_view typed);
+std::optional<bool> parse_flag(std::string_view word);
+std::optional<Bytes> parse_size(std::string_view word);
+
+// The SIDEWIRE_* variables of the environment that are not settings.
+std::vector<std::string> unknown_variables();
+
+}  // namespace sidewire

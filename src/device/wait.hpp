@@ -1,0 +1,62 @@
+#pragma once
+
+#include "device/team.hpp"
+
+namespace sidewire {
+
+inline constexpr int any_rank = -1;
+
+// Whom a wait depends on, so that it ends in an error if they die.
+struct Vigil {
+    const Team* team;
+    int rank;                      // the one that is waited for, or any_rank
+    bool whole_team = false;       // that rank may itself be waiting for any other
+    std::span<const int> ranks{};  // with any_rank: those that are waited for, if it is known
+};
+
+// What a thread does between two looks at what it waits for: serve, and, as time passes, wake
+// neighbours, drive the host, give way to others and look for lost ranks.
+class Waiting {
+public:
+    Waiting(Device& device, Vigil vigil) : device_(device), vigil_(vigil) { device.note_attention(); }
+    ~Waiting();
+
+    // The guard holds the lock again afterwards if it did before.
+    void pause(Device::Guard& guard) {
+        if (guard && ++spins_ % spins_between_rests != 0 && !device_.oversubscribed()) [[likely]]
+            device_.poll();
+        else
+            pause_slowly(guard);
+    }
+
+private:
+    static constexpr unsigned spins_between_rests = 64;
+
+    void pause_slowly(Device::Guard& guard);
+    void attend(Clock::time_point now);
+    void check_ranks(bool probe);
+
+    Device& device_;
+    Vigil vigil_;
+    unsigned spins_ = 0;
+    Clock::time_point since_{};
+    Clock::time_point next_probe_{};
+};
+
+// `done` runs with the lock held if the guard holds it. The lock is let go at times in between.
+template <class Done>
+void wait_until(Device& device, Device::Guard& guard, const Vigil& vigil, Done done) {
+    if (done()) return;
+    Waiting waiting(device, vigil);
+    do waiting.pause(guard);
+    while (!done());
+}
+
+// For conditions in shared memory, which need no lock.
+template <class Done>
+void wait_until(Device& device, const Vigil& vigil, Done done) {
+    Device::Guard none;
+    wait_until(device, none, vigil, done);
+}
+
+}  // namespace sidewire
