@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "device/peer.hpp"
+#include "onesided/memory/control.hpp"
+#include "onesided/protocol/wire.hpp"
+
+namespace sidewire {
+
+// A window as its target sees it: all that serving a message needs. The device's lock guards the lists.
+struct Exposure {
+    std::byte* base = nullptr;
+    Bytes size = 0;
+    bool dynamic = false;
+    Striping striping{};
+    int rank = 0;
+    Signals signals{};
+    Control* control = nullptr;
+    std::vector<int> grants;  // the ranks that have granted this one a queued lock
+};
+
+}  // namespace sidewire

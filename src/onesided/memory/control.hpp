@@ -1,0 +1,45 @@
+#pragma once
+
+#include "collective/dissemination.hpp"
+#include "onesided/memory/epoch_lock.hpp"
+#include "onesided/memory/range_lock.hpp"
+#include "onesided/memory/regions.hpp"
+
+namespace sidewire {
+
+// The counters by which other ranks synchronise with this one. A sender adds one with release
+// ordering; the owner compares with how many it has used up. They wrap.
+struct Signals {
+    using Counter = std::atomic<std::uint32_t>;
+
+    int ranks;
+
+    // MPI_Win_complete calls.
+    static int completes() { return 0; }
+    // Arrivals in one round of a barrier.
+    static int round(int number) { return 1 + number; }
+    // MPI_Win_post calls of one rank.
+    int post(int rank) const { return round(Dissemination{0, ranks}.rounds()) + rank; }
+    int count() const { return post(ranks); }
+};
+
+// A rank's part of a window in its arena, which its neighbours use directly and remote ranks through
+// messages. It starts as zeros. Only the stripes that the window needs exist, and the signals follow them.
+struct Control {
+    alignas(cache_line) EpochLock lock;
+    alignas(cache_line) RegionIndex regions;
+    RangeLocks ranges;
+
+    static Bytes signals_offset(Striping striping) {
+        return sizeof(Control) - sizeof(RangeLocks) + RangeLocks::bytes_for(striping);
+    }
+    static Bytes bytes_for(Striping striping, Signals signals) {
+        return signals_offset(striping) + signals.count() * Bytes{sizeof(Signals::Counter)};
+    }
+    Signals::Counter& signal(Striping striping, int index) {
+        return reinterpret_cast<Signals::Counter*>(reinterpret_cast<std::byte*>(this) +
+                                                   signals_offset(striping))[index];
+    }
+};
+
+}  // namespace sidewire

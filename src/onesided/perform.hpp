@@ -1,0 +1,57 @@
+#pragma once
+
+// What an operation does to target memory that this process can address. The direct path calls it at the
+// origin, and the protocol at the target.
+
+#include <cstring>
+
+#include "datatype/transfer.hpp"
+#include "onesided/memory/range_lock.hpp"
+#include "onesided/operation.hpp"
+
+namespace sidewire {
+
+// A target's accumulate locks, and the window offsets that an operation touches.
+struct Protection {
+    RangeLocks& locks;
+    Striping striping;
+    Range range;
+};
+
+// An accumulate lets go of its lock after this many bytes.
+inline constexpr Bytes longest_locked = Bytes{256} << 10;
+
+// `memory` holds `bytes` contiguous bytes, as do `origin` and `result` where the operation uses them.
+// Atomic verbs take at most longest_locked.
+[[gnu::always_inline]] inline void perform_dense(Verb verb, Op op, Element element, std::byte* memory,
+                                                 const std::byte* origin, std::byte* result,
+                                                 const std::byte* compare, Bytes bytes,
+                                                 const Protection& protection) {
+    if (verb == Verb::put) return apply(Op::replace, element, memory, origin, bytes);
+    if (verb == Verb::get) return apply(Op::replace, element, result, memory, bytes);
+
+    const RangeGuard guard(protection.locks, protection.striping, protection.range);
+    if (verb == Verb::accumulate) return apply(op, element, memory, origin, bytes);
+    if (bytes > 16) {
+        apply(Op::replace, element, result, memory, bytes);
+        if (op != Op::no_op) apply(op, element, memory, origin, bytes);
+        return;
+    }
+    // Programs do pass one variable as the result and as an operand, so the result is written last.
+    std::byte before[16];
+    apply(Op::replace, element, before, memory, bytes);
+    const bool changes = verb != Verb::compare_and_swap ? op != Op::no_op
+                         : bytes == 8                   ? std::memcmp(before, compare, 8) == 0
+                                                        : std::memcmp(before, compare, bytes) == 0;
+    if (changes) apply(op, element, memory, origin, bytes);
+    apply(Op::replace, element, result, before, bytes);
+}
+
+// Layout to layout, in one pass. The target's base is an address.
+void perform(const Operation& operation, const Protection& protection);
+
+// Packed bytes [position, position + bytes) of the target, against a message and its reply.
+void perform_packed(Verb verb, Op op, const Buffer& target, Bytes position, Bytes bytes,
+                    const std::byte* origin, std::byte* result, const Protection& protection);
+
+}  // namespace sidewire

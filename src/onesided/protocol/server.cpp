@@ -1,0 +1,220 @@
+#include "onesided/protocol/server.hpp"
+
+#include "datatype/wire_map.hpp"
+#include "onesided/perform.hpp"
+
+namespace sidewire {
+namespace {
+
+// A WindowId is a slot, with the number of that slot's earlier uses above it.
+constexpr std::uint32_t slot_limit = 1U << 20;
+
+std::uint32_t slot_of(WindowId id) { return static_cast<std::uint32_t>(id) % slot_limit; }
+
+bool well_formed(const wire::Message& message) {
+    const auto verb = static_cast<Verb>(message.kind);
+    if (message.element > Element::mixed || static_cast<std::size_t>(message.op) >= op_count) return false;
+    if (verb == Verb::get) return message.op == Op::no_op;
+    if (verb == Verb::put) return message.op == Op::replace;
+    if (verb == Verb::compare_and_swap)
+        return message.op == Op::replace && (message.flags & wire::shaped) == 0 &&
+               allows_compare_and_swap(message.element) && message.bytes == size_of(message.element);
+    return allows(message.op, message.element) && (verb != Verb::accumulate || message.op != Op::no_op);
+}
+
+bool whole_elements(Op op, Element element, Bytes bytes) {
+    const Bytes grain = size_of(element);
+    return op <= Op::no_op || bytes == grain || bytes % grain == 0;
+}
+
+}  // namespace
+
+// One message that is being served.
+struct Server::Call {
+    Peer& from;
+    wire::Message message;
+    wire::Shape shape;
+    const std::byte* payload;
+    std::byte* fetched;
+    wire::Status status;
+};
+
+WindowId Server::expose(Exposure& exposure) {
+    if (free_slots_.empty()) {
+        if (slots_.size() == slot_limit)
+            fail(ErrorClass::no_mem, "a process can have ", slot_limit, " windows");
+        free_slots_.push(static_cast<std::uint32_t>(slots_.size()));
+        slots_.push_back({WindowId{free_slots_.front()}, nullptr});
+    }
+    Slot& slot = slots_[free_slots_.front()];
+    free_slots_.pop();
+    slot = {WindowId{static_cast<std::uint32_t>(slot.id) + slot_limit}, &exposure};
+    return slot.id;
+}
+
+void Server::withdraw(WindowId id) {
+    const Exposure* exposure = std::exchange(slots_[slot_of(id)].exposure, nullptr);
+    free_slots_.push(slot_of(id));
+    std::erase_if(queued_, [&](const QueuedLock& queued) { return queued.exposure == exposure; });
+    checked_ = {};
+}
+
+Exposure* Server::find(WindowId id) const {
+    return slot_of(id) < slots_.size() && slots_[slot_of(id)].id == id ? slots_[slot_of(id)].exposure
+                                                                       : nullptr;
+}
+
+Server::Source& Server::source(const Peer& peer) {
+    if (peer.index >= sources_.size()) sources_.resize(peer.index + 1);
+    auto& source = sources_[peer.index];
+    if (!source) source = std::make_unique<Source>();
+    return *source;
+}
+
+bool Server::serve(Peer& from, ByteView request, ByteSpan reply) {
+    while (!request.empty()) {
+        Call call{from, {}, {}, nullptr, nullptr, wire::Status::done};
+        const wire::Message& message = call.message;
+        if (request.size() < sizeof message) return false;
+        std::memcpy(&call.message, request.data(), sizeof message);
+        const Bytes asked = wire::request_bytes(message);
+        const Bytes owed = wire::reply_bytes(message);
+        if (asked > std::ssize(request) || owed > std::ssize(reply)) return false;
+
+        if ((message.flags & wire::shaped) != 0)
+            std::memcpy(&call.shape, request.data() + sizeof message, sizeof call.shape);
+        call.payload = request.data() + wire::head_bytes(message);
+        call.fetched = reply.data() + wire::status_bytes(message);
+        if (!dispatch(call)) return false;
+        if ((message.flags & wire::reported) != 0)
+            std::memcpy(reply.data(), &call.status, sizeof call.status);
+        request = request.subspan(asked);
+        reply = reply.subspan(owed);
+    }
+    return reply.empty();
+}
+
+inline bool Server::dispatch(Call& call) {
+    const wire::Message& message = call.message;
+    if (message.kind == wire::Kind::define_map) return define_map(call);
+    if (message.kind == wire::Kind::forget_map) return source(call.from).maps.erase(message.offset) == 1;
+    if ((message.flags & wire::conditional) != 0 && source(call.from).lock_was_queued) return true;
+
+    Exposure* exposure = find(message.window);
+    if (exposure == nullptr || exposure->control == nullptr) return false;
+    if (message.kind <= wire::Kind::compare_and_swap) return well_formed(message) && access(call, *exposure);
+
+    const bool names_a_mode = message.detail <= static_cast<std::uint32_t>(LockMode::guest);
+    switch (message.kind) {
+        case wire::Kind::lock: return names_a_mode && lock(call, *exposure);
+        case wire::Kind::unlock:
+            if (names_a_mode) exposure->control->lock.leave(static_cast<LockMode>(message.detail), true);
+            return names_a_mode;
+        case wire::Kind::grant: exposure->grants.push_back(static_cast<int>(message.detail)); return true;
+        case wire::Kind::signal:
+            if (message.detail >= static_cast<std::uint32_t>(exposure->signals.count())) return false;
+            exposure->control->signal(exposure->striping, static_cast<int>(message.detail))
+                .fetch_add(1, std::memory_order_release);
+            return true;
+        default: return false;
+    }
+}
+
+inline bool Server::access(Call& call, Exposure& exposure) {
+    const wire::Message& message = call.message;
+    const auto verb = static_cast<Verb>(message.kind);
+    const Bytes bytes = message.bytes;
+    const Bytes position = call.shape.position;
+    Buffer target{reinterpret_cast<std::byte*>(message.offset), &Layout::of(Element::byte), bytes};
+    if ((message.flags & wire::shaped) != 0) {
+        const auto& maps = source(call.from).maps;
+        const auto map = maps.find(call.shape.map);
+        if (call.shape.map != 0 && map == maps.end()) return false;
+        target.layout = call.shape.map != 0 ? map->second.get() : &Layout::of(message.element);
+        target.count = call.shape.count;
+        if (target.layout->element() != message.element ||
+            !whole_elements(message.op, message.element, position))
+            return false;
+    } else if (!Layout::of(message.element).dense()) {
+        return false;
+    }
+
+    Range range{};
+    if (bytes == 0 || !whole_elements(message.op, message.element, bytes)) return false;
+    if (!locate(call, exposure, target, range)) return call.status == wire::Status::not_attached;
+    if (position < 0 || position > target.size() - bytes) return false;
+
+    const Protection protection{exposure.control->ranges, exposure.striping, range};
+    target.base = reinterpret_cast<std::byte*>(reinterpret_cast<Bytes>(exposure.base) + message.offset);
+    if ((message.flags & wire::shaped) == 0) {
+        const std::byte* origin = call.payload + (verb == Verb::compare_and_swap ? bytes : 0);
+        perform_dense(verb, message.op, message.element, target.base, origin, call.fetched, call.payload,
+                      bytes, protection);
+    } else {
+        perform_packed(verb, message.op, target, position, bytes, call.payload, call.fetched, protection);
+    }
+    return true;
+}
+
+// Every piece of an access checks the whole of it, so one that is refused changes nothing.
+inline bool Server::locate(Call& call, const Exposure& exposure, const Buffer& target, Range& range) {
+    const Bytes offset = call.message.offset;
+    if (target.count <= 0 || !reach(target, offset, range)) return false;
+    if (!exposure.dynamic) return range.begin >= 0 && range.end <= exposure.size;
+
+    const RegionReader regions(exposure.control->regions, device_.arena().view());
+    const Checked now{call.message.window, regions.version(), offset, target.layout->id(), target.count};
+    if (now == checked_ || regions.covers(target, range)) {
+        checked_ = now;
+        return true;
+    }
+    if ((call.message.flags & wire::reported) != 0) call.status = wire::Status::not_attached;
+    return false;
+}
+
+bool Server::define_map(Call& call) {
+    Source& origin = source(call.from);
+    origin.partial_map.insert(origin.partial_map.end(), call.payload, call.payload + call.message.bytes);
+    if (origin.partial_map.size() < call.message.detail) return true;
+
+    const std::vector<std::byte> map = std::exchange(origin.partial_map, {});
+    LayoutRef layout = decode_wire_map(map);
+    return layout && origin.maps.emplace(call.message.offset, std::move(layout)).second;
+}
+
+bool Server::lock(Call& call, Exposure& exposure) {
+    const auto mode = static_cast<LockMode>(call.message.detail);
+    EpochLock& lock = exposure.control->lock;
+    const EpochLock::Ticket ticket = lock.enqueue(mode);
+    const bool entered = lock.try_enter(mode, ticket, true);
+    source(call.from).lock_was_queued = !entered;
+    if (!entered) {
+        call.status = wire::Status::queued;
+        queued_.push_back(
+            {&exposure, mode, ticket, false, &call.from, static_cast<WindowId>(call.message.offset)});
+        device_.activate(ServiceId::onesided);
+    } else if (mode == LockMode::guest && lock.has_writer()) {
+        call.status = wire::Status::done_in_front;
+    }
+    return true;
+}
+
+bool Server::advance() {
+    std::erase_if(queued_, [this](QueuedLock& queued) { return try_grant(queued); });
+    return !queued_.empty();
+}
+
+bool Server::try_grant(QueuedLock& queued) {
+    queued.entered =
+        queued.entered || queued.exposure->control->lock.try_enter(queued.mode, queued.ticket, true);
+    if (!queued.entered) return false;
+    Outbox& outbox = device_.outbox(*queued.origin);
+    const wire::Message grant = wire::control(wire::Kind::grant, queued.origin_window, queued.exposure->rank);
+    std::byte* room = outbox.try_append(ServiceId::onesided, sizeof grant);
+    if (room == nullptr) return queued.origin->lost.load(std::memory_order_relaxed);
+    std::memcpy(room, &grant, sizeof grant);
+    outbox.push();
+    return true;
+}
+
+}  // namespace sidewire

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "device/device.hpp"
+#include "device/fifo.hpp"
+#include "onesided/exposure.hpp"
+
+namespace sidewire {
+
+// The target's half of the protocol. It trusts nothing in a message. Used with the device's lock held.
+class Server {
+public:
+    explicit Server(Device& device) : device_(device) {}
+
+    WindowId expose(Exposure& exposure);
+    void withdraw(WindowId id);
+
+    // False for a malformed packet, of which the messages before the fault have been applied.
+    bool serve(Peer& from, ByteView request, ByteSpan reply);
+    // Grants the queued locks whose turn has come; true while some remain.
+    bool advance();
+
+private:
+    // What is kept for each origin.
+    struct Source {
+        std::unordered_map<std::uint64_t, LayoutRef> maps;
+        std::vector<std::byte> partial_map;
+        bool lock_was_queued = false;
+    };
+    struct Slot {
+        WindowId id;
+        Exposure* exposure;
+    };
+    struct QueuedLock {
+        Exposure* exposure;
+        LockMode mode;
+        EpochLock::Ticket ticket;
+        bool entered;
+        Peer* origin;
+        WindowId origin_window;
+    };
+    // The last buffer that was found attached: the pieces of a long access would each check all of it.
+    struct Checked {
+        WindowId window;
+        std::uint64_t version;
+        Bytes offset;
+        std::uint64_t layout;
+        Count count;
+        bool operator==(const Checked&) const = default;
+    };
+    struct Call;
+
+    Exposure* find(WindowId id) const;
+    Source& source(const Peer& peer);
+    bool dispatch(Call& call);
+    bool access(Call& call, Exposure& exposure);
+    bool locate(Call& call, const Exposure& exposure, const Buffer& target, Range& range);
+    bool define_map(Call& call);
+    bool lock(Call& call, Exposure& exposure);
+    bool try_grant(QueuedLock& queued);
+
+    Device& device_;
+    std::vector<Slot> slots_;
+    Fifo<std::uint32_t> free_slots_;
+    std::vector<std::unique_ptr<Source>> sources_;  // by Peer::index
+    std::vector<QueuedLock> queued_;
+    Checked checked_{};
+};
+
+}  // namespace sidewire

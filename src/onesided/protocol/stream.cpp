@@ -1,0 +1,166 @@
+#include "onesided/protocol/stream.hpp"
+
+#include "datatype/wire_map.hpp"
+#include "device/counters.hpp"
+
+namespace sidewire {
+
+Stream::Turn::Turn(Device::Guard& guard, Route& route) : stream_(route.stream) {
+    wait_until(stream_.device_, guard, route.vigil, [&] { return !stream_.turn_taken_; });
+    stream_.turn_taken_ = true;
+}
+
+Stream::Stream(Device& device, Peer& peer, FinishedRequests& finished)
+    : device_(device),
+      outbox_(device.outbox(peer)),
+      short_bytes_(std::min(outbox_.limits().chunk, (outbox_.limits().packet - wire::overhead) / 2)),
+      maps_(device.settings().map_cache),
+      finished_(finished) {}
+
+std::byte* Stream::wait_for_room(Device::Guard& guard, Route& route, Bytes request, Bytes reply) {
+    std::byte* room = nullptr;
+    wait_until(device_, guard, route.vigil,
+               [&] { return (room = outbox_.try_append(ServiceId::onesided, request, reply)) != nullptr; });
+    return room;
+}
+
+// Short enough that packing, transport and applying overlap, and long enough to pay for a packet.
+Bytes Stream::chunk_for(const Operation& operation) const {
+    const Link::Limits& limits = outbox_.limits();
+    const int directions = fetches(operation.verb) && operation.op != Op::no_op ? 2 : 1;
+    const Bytes longest = (limits.packet - wire::overhead) / directions;
+    const Bytes bytes = operation.moved();
+    const Bytes chunk = std::min(longest, std::max(limits.chunk, bytes / 4));
+    if (bytes <= chunk) return bytes;
+    const Bytes unit = operation.target.layout->grain() * (chunk >= 4096 ? 64 : 1);
+    const Bytes whole_units = chunk - chunk % unit;
+    const Bytes pieces = (bytes + whole_units - 1) / whole_units;
+    return (bytes + pieces * unit - 1) / (pieces * unit) * unit;
+}
+
+void Stream::send(Device::Guard& guard, Route& route, const Operation& operation, std::uint8_t flags,
+                  Request* request) {
+    const Layout& layout = *operation.target.layout;
+    const Bytes total = operation.moved();
+    const Bytes chunk = chunk_for(operation);
+    // Where the target does the checking, each piece must describe the whole.
+    const bool shaped =
+        !layout.dense() || (route.unchecked && (chunk < total || operation.written() % total != 0 ||
+                                                total < operation.target.size()));
+    const std::uint64_t map = shaped && !layout.predefined() ? share_map(guard, route, layout) : 0;
+    flags |= (shaped ? wire::shaped : 0) | (route.unchecked ? wire::reported : 0);
+
+    for (Bytes position = 0; position < total;) {
+        const bool writes = position < operation.written();
+        const Bytes bytes = std::min(chunk, (writes ? operation.written() : total) - position);
+        const Bytes offset = operation.offset() + (shaped ? 0 : layout.true_lower() + position);
+        const wire::Message message{wire::kind_of(operation.verb),
+                                    writes ? operation.op : Op::no_op,
+                                    layout.element(),
+                                    flags,
+                                    route.window,
+                                    offset,
+                                    static_cast<std::uint32_t>(bytes),
+                                    0};
+        std::byte* payload = append(guard, route, message);
+        if (shaped) {
+            const wire::Shape shape{map, operation.target.count, position};
+            payload = static_cast<std::byte*>(mempcpy(payload, &shape, sizeof shape));
+        }
+        if (operation.verb == Verb::compare_and_swap)
+            payload = static_cast<std::byte*>(mempcpy(payload, operation.compare, bytes));
+        if (writes) Segment(operation.origin, position).pack(payload, bytes);
+        route.last_issued = outbox_.newest();
+        if (wire::reply_bytes(message) > 0) expect(route, message, operation, position, request);
+        position += bytes;
+        if (position < total) outbox_.push();
+    }
+}
+
+void Stream::send_control(Device::Guard& guard, Route& route, const wire::Message& message) {
+    append(guard, route, message);
+    if (wire::reply_bytes(message) > 0) expect(route, message, Operation{Verb::put, Op::no_op}, 0, nullptr);
+}
+
+std::uint64_t Stream::share_map(Device::Guard& guard, Route& route, const Layout& layout) {
+    if (maps_.use(layout)) {
+        count(Counter::map_hits);
+        return layout.id();
+    }
+    const ByteView map = wire_map(layout);
+    if (map.size() > INT32_MAX) fail(ErrorClass::type, "the target datatype's description is over 2 GiB");
+    while (const std::uint64_t victim = maps_.victim_for(layout)) {
+        append(guard, route, wire::control(wire::Kind::forget_map, {}, 0, static_cast<Bytes>(victim)));
+        maps_.drop(victim);
+        count(Counter::map_evictions);
+    }
+    auto message = wire::control(wire::Kind::define_map, {}, static_cast<int>(map.size()),
+                                 static_cast<Bytes>(layout.id()));
+    for (ByteView rest = map; !rest.empty(); rest = rest.subspan(message.bytes)) {
+        message.bytes = std::min(std::ssize(rest), outbox_.limits().packet - wire::overhead);
+        std::memcpy(append(guard, route, message), rest.data(), message.bytes);
+    }
+    maps_.add(layout);
+    count(Counter::maps_sent);
+    return layout.id();
+}
+
+void Stream::expect(Route& route, const wire::Message& message, const Operation& operation, Bytes position,
+                    Request* request) {
+    Range range{};
+    if (route.unchecked && operation.target.count > 0) reach(operation.target, operation.offset(), range);
+    expected_.push({outbox_.newest(), message, &route, request, operation.result, *operation.result.layout,
+                    position, range});
+    if (wire::fetched_bytes(message) > 0) route.last_fetch = outbox_.newest();
+    if (request != nullptr) ++request->parts_missing;
+}
+
+void Stream::answered(PacketNumber packet, bool accepted, ByteView reply) {
+    refused_ |= !accepted;
+    for (; !expected_.empty() && expected_.front().packet == packet; expected_.pop()) {
+        Expected& expected = expected_.front();
+        if (!accepted) {
+            if (expected.route != nullptr) finish(expected, refusal(*expected.route));
+            continue;
+        }
+        take_reply(expected, reply.data());
+        reply = reply.subspan(wire::reply_bytes(expected.message));
+    }
+}
+
+void Stream::take_reply(Expected& expected, const std::byte* reply) {
+    const wire::Message& message = expected.message;
+    auto status = wire::Status::done;
+    if ((message.flags & wire::reported) != 0) std::memcpy(&status, reply, sizeof status);
+    if (message.kind == wire::Kind::lock) lock_was_queued_ = status == wire::Status::queued;
+    if (expected.route == nullptr) return;
+
+    if (message.kind == wire::Kind::lock) {
+        expected.route->lock_status = status;
+    } else if (status == wire::Status::not_attached) {
+        return finish(expected, not_attached(expected.route->vigil.rank, expected.range));
+    } else if (wire::fetched_bytes(message) > 0 &&
+               !(lock_was_queued_ && (message.flags & wire::conditional) != 0)) {
+        const std::byte* fetched = reply + wire::status_bytes(message);
+        if (expected.result.layout->dense())
+            apply(Op::replace, Element::byte, first_byte(expected.result) + expected.position, fetched,
+                  message.bytes);
+        else
+            Segment(expected.result, expected.position).unpack(fetched, message.bytes);
+    }
+    if (expected.request != nullptr) finish(expected, std::nullopt);
+}
+
+void Stream::finish(Expected& expected, const std::optional<Error>& error) {
+    Route* route = std::exchange(expected.route, nullptr);
+    if (error) (expected.request != nullptr ? expected.request->error : route->failure).note(*error);
+    if (expected.request != nullptr) finished_.add_part(expected.request);
+}
+
+void Stream::abandon(const Route* route, const std::string& why) {
+    for (Expected& expected : expected_)
+        if (expected.route != nullptr && (route == nullptr || expected.route == route))
+            finish(expected, Error(ErrorClass::other, text("rank ", expected.route->vigil.rank, why)));
+}
+
+}  // namespace sidewire

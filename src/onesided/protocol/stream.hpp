@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstring>
+
+#include "datatype/transfer.hpp"
+#include "device/fifo.hpp"
+#include "device/wait.hpp"
+#include "onesided/protocol/map_cache.hpp"
+#include "onesided/protocol/wire.hpp"
+
+namespace sidewire {
+
+class Stream;
+
+// The RMA counters of one window at one target, as packet numbers: an operation is issued once it is in
+// a packet, and complete once the channel has counted that packet's answer.
+struct Route {
+    Stream& stream;
+    Vigil vigil;
+    WindowId window;
+    bool unchecked;      // the target is remote and dynamic, so only it can check ranges
+    LateError& failure;  // the window's
+    PacketNumber last_issued = 0;
+    PacketNumber last_fetch = 0;
+    wire::Status lock_status = wire::Status::done;
+};
+
+inline Error refusal(const Route& route) {
+    return {ErrorClass::rma_range,
+            text("rank ", route.vigil.rank,
+                 " refused an operation: its memory was detached, or its window freed")};
+}
+
+// Requests on their way back to the host, which only the program's threads may tell.
+class FinishedRequests {
+public:
+    void add_part(Request* request) {
+        if (--request->parts_missing > 0) return;
+        requests_.emplace_back(request);
+        any_.store(true, std::memory_order_relaxed);
+    }
+    std::vector<std::unique_ptr<Request>> take() {
+        any_.store(false, std::memory_order_relaxed);
+        return std::exchange(requests_, {});
+    }
+    // Needs no lock.
+    bool any() const { return any_.load(std::memory_order_relaxed); }
+
+private:
+    std::atomic<bool> any_{false};
+    std::vector<std::unique_ptr<Request>> requests_;
+};
+
+// The origin's half of the protocol, to one peer. Used with the device's lock held; whatever takes the
+// guard may let go of it to wait for credit.
+class Stream {
+public:
+    // Several messages that must follow each other are sent within a Turn, which other threads wait for.
+    class Turn {
+    public:
+        Turn(Device::Guard& guard, Route& route);
+        ~Turn() { stream_.turn_taken_ = false; }
+        Turn(const Turn&) = delete;
+        Turn& operator=(const Turn&) = delete;
+
+    private:
+        Stream& stream_;
+    };
+
+    Stream(Device& device, Peer& peer, FinishedRequests& finished);
+
+    // A contiguous operation that fits one message needs no turn.
+    bool is_short(const Operation& operation) const {
+        return operation.is_dense() && operation.target.size() <= short_bytes_;
+    }
+    void send_short(Device::Guard& guard, Route& route, const Operation& operation, Request* request);
+    // Any operation, within a turn.
+    void send(Device::Guard& guard, Route& route, const Operation& operation, std::uint8_t flags,
+              Request* request);
+    void send_control(Device::Guard& guard, Route& route, const wire::Message& message);
+
+    Outbox& outbox() { return outbox_; }
+    // Whether the target has refused a packet since the last call.
+    bool take_refusal() { return std::exchange(refused_, false); }
+
+    void answered(PacketNumber packet, bool accepted, ByteView reply);
+    // Gives up on the replies that are due to one route, or to all.
+    void abandon(const Route* route, const std::string& why);
+
+private:
+    // What to do with one message's part of a reply.
+    struct Expected {
+        PacketNumber packet;
+        wire::Message message;
+        Route* route;  // null once abandoned
+        Request* request;
+        Buffer result;
+        LayoutRef pin;  // the program may free the result's datatype at once
+        Bytes position;
+        Range range;  // of the whole access, for the error message
+    };
+
+    std::byte* append(Device::Guard& guard, Route& route, const wire::Message& message);
+    std::byte* wait_for_room(Device::Guard& guard, Route& route, Bytes request, Bytes reply);
+    void expect(Route& route, const wire::Message& message, const Operation& operation, Bytes position,
+                Request* request);
+    std::uint64_t share_map(Device::Guard& guard, Route& route, const Layout& layout);
+    Bytes chunk_for(const Operation& operation) const;
+    void take_reply(Expected& expected, const std::byte* reply);
+    void finish(Expected& expected, const std::optional<Error>& error);
+
+    Device& device_;
+    Outbox& outbox_;
+    Bytes short_bytes_;
+    Fifo<Expected> expected_;
+    MapCache maps_;
+    FinishedRequests& finished_;
+    bool turn_taken_ = false;
+    bool lock_was_queued_ = false;
+    bool refused_ = false;
+};
+
+inline std::byte* Stream::append(Device::Guard& guard, Route& route, const wire::Message& message) {
+    const Bytes request = wire::request_bytes(message);
+    const Bytes reply = wire::reply_bytes(message);
+    std::byte* room = outbox_.try_append(ServiceId::onesided, request, reply);
+    if (room == nullptr) [[unlikely]]
+        room = wait_for_room(guard, route, request, reply);
+    std::memcpy(room, &message, sizeof message);
+    return room + sizeof message;
+}
+
+[[gnu::always_inline]] inline void Stream::send_short(Device::Guard& guard, Route& route,
+                                                      const Operation& operation, Request* request) {
+    const Bytes bytes = operation.target.size();
+    const wire::Message message{wire::kind_of(operation.verb),
+                                operation.op,
+                                operation.target.layout->element(),
+                                static_cast<std::uint8_t>(route.unchecked ? wire::reported : 0),
+                                route.window,
+                                operation.offset() + operation.target.layout->true_lower(),
+                                static_cast<std::uint32_t>(bytes),
+                                0};
+    std::byte* payload = append(guard, route, message);
+    if (operation.verb == Verb::compare_and_swap) {
+        apply(Op::replace, Element::byte, payload, operation.compare, bytes);
+        payload += bytes;
+    }
+    if (operation.op != Op::no_op)
+        apply(Op::replace, Element::byte, payload, first_byte(operation.origin), bytes);
+    route.last_issued = outbox_.newest();
+    if (fetches(operation.verb) || route.unchecked) expect(route, message, operation, 0, request);
+}
+
+}  // namespace sidewire

@@ -1,0 +1,104 @@
+#pragma once
+
+// The one-sided protocol. A packet is a run of messages, each a Message, perhaps a Shape, and a payload
+// padded to packet_alignment. Its reply is, for each message in turn, perhaps a Status and then the
+// fetched bytes, padded likewise. Both ends are the same build, so fields are in the machine's order.
+
+#include "device/channel.hpp"
+#include "device/memory/free_ranges.hpp"
+#include "onesided/operation.hpp"
+
+namespace sidewire {
+
+// A window's name at one rank. Never reused while a message could still carry it.
+enum class WindowId : std::uint32_t {};
+
+namespace wire {
+
+enum class Kind : std::uint8_t {
+    // The first five are the verbs. The payload is the origin's bytes, after the compare value for a swap.
+    put,
+    get,
+    accumulate,
+    get_accumulate,
+    compare_and_swap,
+    define_map,  // offset: the map's id; detail: its whole length; payload: its next `bytes`
+    forget_map,  // offset: the map's id
+    lock,        // detail: the LockMode; offset: the window's id at the origin
+    unlock,      // detail: the LockMode
+    grant,       // to an origin whose lock was queued; detail: the granting rank
+    signal,      // detail: which of the window's Signals to advance
+};
+
+constexpr Kind kind_of(Verb verb) { return static_cast<Kind>(verb); }
+
+enum Flag : std::uint8_t {
+    shaped = 1,       // a Shape follows; without one, the target is `bytes` contiguous bytes at `offset`
+    reported = 2,     // the reply has a Status: the origin could not check the range, or asks for a lock
+    conditional = 4,  // to be skipped if the sender's last lock message was queued
+};
+
+struct Message {
+    Kind kind;
+    Op op;
+    Element element;
+    std::uint8_t flags;
+    WindowId window;
+    std::int64_t offset;
+    std::uint32_t bytes;
+    std::uint32_t detail;
+};
+static_assert(sizeof(Message) == 24);
+
+// The message covers `bytes` packed bytes from `position` of `count` items that start at `offset`.
+struct Shape {
+    std::uint64_t map;  // or 0 for the message's element
+    std::int64_t count;
+    std::int64_t position;
+};
+
+enum class Status : std::uint64_t {
+    done,
+    not_attached,
+    queued,        // the lock is taken; a grant will follow
+    done_in_front  // a guest was let in ahead of a waiting writer
+};
+
+// A message that moves no data.
+constexpr Message control(Kind kind, WindowId window, int detail, std::int64_t offset = 0,
+                          std::uint8_t flags = 0) {
+    return {kind, Op::no_op, Element::byte, flags, window, offset, 0, static_cast<std::uint32_t>(detail)};
+}
+
+constexpr Bytes padded(Bytes bytes) { return round_up(bytes, packet_alignment); }
+
+constexpr Bytes payload_bytes(const Message& message) {
+    if (message.kind == Kind::define_map) return message.bytes;
+    if (message.kind == Kind::compare_and_swap) return Bytes{2} * message.bytes;
+    return message.kind < Kind::compare_and_swap && message.op != Op::no_op ? message.bytes : 0;
+}
+
+constexpr Bytes fetched_bytes(const Message& message) {
+    return message.kind <= Kind::compare_and_swap && fetches(static_cast<Verb>(message.kind)) ? message.bytes
+                                                                                              : 0;
+}
+
+constexpr Bytes head_bytes(const Message& message) {
+    return sizeof message + ((message.flags & shaped) != 0 ? sizeof(Shape) : 0);
+}
+
+constexpr Bytes status_bytes(const Message& message) {
+    return (message.flags & reported) != 0 ? sizeof(Status) : 0;
+}
+constexpr Bytes request_bytes(const Message& message) {
+    return head_bytes(message) + padded(payload_bytes(message));
+}
+constexpr Bytes reply_bytes(const Message& message) {
+    return status_bytes(message) + padded(fetched_bytes(message));
+}
+
+// The most that a message and its reply add to the data that they carry.
+inline constexpr Bytes overhead = sizeof(Message) + sizeof(Shape) + sizeof(Status) + 2 * packet_alignment;
+
+}  // namespace wire
+}  // namespace sidewire

@@ -1,0 +1,150 @@
+#pragma once
+
+// The device's interface for one-sided communication. Every call throws Error for a bad argument or a
+// wrong epoch, and has then changed nothing.
+
+#include <span>
+
+#include "device/counters.hpp"
+#include "onesided/messenger.hpp"
+#include "onesided/perform.hpp"
+
+namespace sidewire {
+
+enum class Flavour : std::uint8_t { create, allocate, shared, dynamic };
+
+struct WindowSpec {
+    Flavour flavour;
+    void* base = nullptr;  // for Flavour::create
+    Bytes size = 0;
+    Bytes disp_unit = 1;
+    Bytes alignment = cache_line;  // of memory that the device allocates
+    bool contiguous = true;        // for Flavour::shared: each rank's part follows the one before
+};
+
+class Window {
+public:
+    // Collective. Fails on all ranks or on none. Null on all if the window must be left to the host,
+    // and then `declined` says why.
+    static std::unique_ptr<Window> create(Engine& engine, std::shared_ptr<const Team> team,
+                                          Bootstrap& bootstrap, const WindowSpec& spec,
+                                          std::string& declined);
+    // Collective: waits until no rank uses the window. Destruction itself is local.
+    void close();
+    ~Window();
+
+    // With `wants_request`, returns a request if the result is not there yet: see Engine::publish.
+    template <Verb verb>
+    Request* access(int rank, Bytes disp, Operation operation, bool wants_request = false);
+
+    void attach(void* base, Bytes size);
+    void detach(const void* base);
+
+    void fence(bool epoch_follows);
+    void post(std::span<const int> origins, bool checked);
+    void start(std::span<const int> targets, bool checked);
+    void complete();
+    void wait();
+    bool test();
+
+    // An epoch that is not `checked` has MPI_MODE_NOCHECK.
+    void lock(int rank, LockMode mode, bool checked);
+    void unlock(int rank);
+    void lock_all(bool checked);
+    void unlock_all();
+    void flush(int rank, Completion completion);
+    void flush_all(Completion completion);
+    void sync();
+
+    // A rank's memory as this process can address it: empty where it cannot.
+    struct Memory {
+        void* base;
+        Bytes size;
+        Bytes disp_unit;
+    };
+    Memory memory_of(int rank);
+    void* base() const { return exposure_.base; }
+    const WindowSpec& spec() const { return spec_; }
+    const Team& team() const { return *team_; }
+
+private:
+    // The access epoch that covers one target, and the one that covers all.
+    enum class TargetEpoch : std::uint8_t { none, started, shared, exclusive, unchecked };
+    enum class Epoch : std::uint8_t { none, fenced, fence_in_use, locked_all, locked_all_unchecked };
+
+    // Epochs are atomic only so that threads may use different targets at once; they order nothing.
+    struct Target {
+        std::byte* memory = nullptr;  // if mapped here
+        Bytes size = 0;
+        Control* control = nullptr;  // if mapped here
+        Bytes disp_unit = 1;
+        std::atomic<TargetEpoch> epoch{TargetEpoch::none};
+        bool direct = false;  // no operation on it needs a message
+        Striping striping{};
+        WindowId id{};
+        Bytes address = 0;                     // of its memory, in its own process
+        std::atomic<Remote*> remote{nullptr};  // from the first message; publishes it
+        std::uint32_t posts_used = 0;
+    };
+    class Builder;
+
+    Window(Engine& engine, std::shared_ptr<const Team> team, const WindowSpec& spec);
+
+    Target& target(int rank);
+    Epoch epoch() const { return epoch_.load(std::memory_order_relaxed); }
+    void enter(Epoch epoch) { epoch_.store(epoch, std::memory_order_relaxed); }
+    bool locked_all() const { return epoch() >= Epoch::locked_all; }
+    bool locked(const Target& target) const;
+    Device::Guard guard_epochs() { return threads_ ? Device::Guard(epoch_lock_) : Device::Guard(); }
+    Remote& remote(int rank);
+
+    void begin_fence_epoch(int rank);
+    template <Verb verb>
+    Request* send_plain(int rank, const Operation& operation, bool wants_request);
+    Request* access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request);
+    Request* access_dynamic(int rank, Range range, Operation& operation, bool wants_request);
+    void access_directly(int rank, Bytes base, Range range, Operation& operation);
+    Request* access_indirectly(int rank, const Operation& operation, bool wants_request);
+    bool access_by_cma(int rank, const Operation& operation);
+
+    void require_no_access_epoch(const char* call);
+    void signal(int rank, int index);
+    void await(int index, std::uint32_t count, const Vigil& vigil);
+    bool reached(int index, std::uint32_t count);
+    void barrier();
+    void end_active_epoch();
+
+    void acquire(int rank, LockMode mode);
+    void finish_flush(Completion completion);
+
+    std::unique_ptr<Target[]> targets_;
+    int ranks_;
+    std::atomic<Epoch> epoch_{Epoch::none};
+    std::atomic<int> locks_held_{0};
+    // Calls left until one also drives progress. Threads may race on it, which only shifts that call.
+    std::atomic<int> until_breath_{0};
+    int calls_per_breath_ = 0;
+    bool threads_;
+    SpinLock epoch_lock_;
+
+    Device& device_;
+    std::shared_ptr<const Team> team_;
+    WindowSpec spec_;
+    Arena::Block memory_;
+    Arena::Block control_;
+    std::optional<RegionWriter> regions_;
+    Exposure exposure_;
+    Messenger messenger_;
+
+    bool started_ = false;
+    bool posted_ = false;
+    std::vector<int> neighbours_;  // the ranks whose control blocks are mapped here
+    std::vector<int> start_group_;
+    std::vector<int> post_group_;
+    std::uint32_t completes_expected_ = 0;
+    std::uint32_t barriers_ = 0;
+};
+
+}  // namespace sidewire
+
+#include "onesided/window_inline.hpp"

@@ -1,0 +1,208 @@
+// Checks a communication call, and picks its path.
+
+#include "onesided/window.hpp"
+
+namespace sidewire {
+namespace {
+
+// Cross-memory attach costs a system call, and pins pages at a third of a copy's speed.
+constexpr Bytes shortest_cma_run = Bytes{64} << 10;
+
+constexpr const char* verb_names[] = {"put", "get", "accumulate", "get-accumulate", "compare-and-swap"};
+
+const char* name(Verb verb) { return verb_names[static_cast<std::size_t>(verb)]; }
+
+void check_count(const Buffer& buffer) {
+    Bytes size = 0;
+    if (buffer.count < 0 || __builtin_mul_overflow(buffer.count, buffer.layout->size(), &size)) [[unlikely]]
+        fail(ErrorClass::count, buffer.count, " is not a possible count of a type of ", buffer.layout->size(),
+             " bytes");
+}
+
+void check_fit(const Operation& operation, int rank, Bytes source, Bytes destination) {
+    if (source > destination) [[unlikely]]
+        fail(ErrorClass::truncate, "a ", name(operation.verb), " at rank ", rank, " would move ", source,
+             " bytes into a buffer of ", destination);
+}
+
+void check_elements(const Operation& operation) {
+    const Layout& target = *operation.target.layout;
+    const Element element = target.element();
+    if (operation.verb == Verb::compare_and_swap &&
+        !(allows_compare_and_swap(element) && target.size() == target.grain()))
+        fail(ErrorClass::type, "compare-and-swap takes one integer, logical or byte, not ", name(element));
+    if (operation.verb == Verb::accumulate && operation.op == Op::no_op)
+        fail(ErrorClass::op, "an accumulate does not take MPI_NO_OP");
+    if (operation.op <= Op::no_op) return;
+    if (element == Element::mixed)
+        fail(ErrorClass::type, name(operation.op), " needs a datatype that is built of one predefined type");
+    if (!allows(operation.op, element))
+        fail(ErrorClass::op, name(operation.op), " is not defined for ", name(element));
+    if (operation.written() > 0 && operation.origin.layout->element() != element)
+        fail(ErrorClass::type, "the origin holds ", name(operation.origin.layout->element()),
+             " and the target ", name(element));
+}
+
+// False if there is nothing to move.
+bool check(const Operation& operation, int rank) {
+    for (const Buffer* buffer : {&operation.origin, &operation.result, &operation.target})
+        check_count(*buffer);
+    check_fit(operation, rank, operation.written(), operation.target.size());
+    if (fetches(operation.verb)) check_fit(operation, rank, operation.target.size(), operation.result.size());
+    if (operation.moved() == 0) return false;
+    if (is_atomic(operation.verb)) check_elements(operation);
+    return true;
+}
+
+bool has_long_runs(const Buffer& buffer, Bytes shortest) {
+    return buffer.layout->dense() || buffer.layout->size() / buffer.layout->runs() >= shortest;
+}
+
+// `path` counts operations, and the counter after it their bytes.
+void count_operation(Counter path, const Operation& operation) {
+    if (!counting()) [[likely]]
+        return;
+    const Bytes bytes = operation.moved();
+    const Layout& layout = *operation.target.layout;
+    count(path);
+    count(static_cast<Counter>(static_cast<int>(path) + 1), bytes);
+    count(bytes <= 64          ? Counter::operations_up_to_64
+          : bytes <= 4 << 10   ? Counter::operations_up_to_4k
+          : bytes <= 256 << 10 ? Counter::operations_up_to_256k
+                               : Counter::operations_larger);
+    count(layout.dense()                ? Counter::contiguous_operations
+          : layout.form().body_is_run() ? Counter::strided_operations
+                                        : Counter::irregular_operations);
+}
+
+}  // namespace
+
+Remote& Window::remote(int rank) {
+    Target& to = targets_[rank];
+    Remote* remote = to.remote.load(std::memory_order_acquire);
+    return remote != nullptr
+               ? *remote
+               : messenger_.connect(to.remote, {team_.get(), rank}, to.id, to.control == nullptr);
+}
+
+template <Verb verb>
+Request* Window::send_plain(int rank, const Operation& operation, bool wants_request) {
+    if (operation.target.size() >= shortest_cma_run) return access_indirectly(rank, operation, wants_request);
+    if (operation.verb != verb) __builtin_unreachable();
+    Remote& to = remote(rank);
+    return messenger_.issue(to, operation, to.locks_by_message && epoch() == Epoch::locked_all,
+                            wants_request);
+}
+
+template Request* Window::send_plain<Verb::put>(int, const Operation&, bool);
+template Request* Window::send_plain<Verb::get>(int, const Operation&, bool);
+template Request* Window::send_plain<Verb::accumulate>(int, const Operation&, bool);
+template Request* Window::send_plain<Verb::get_accumulate>(int, const Operation&, bool);
+template Request* Window::send_plain<Verb::compare_and_swap>(int, const Operation&, bool);
+
+Request* Window::access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request) {
+    if (!check(operation, rank)) return nullptr;
+    const Target& to = targets_[rank];
+    Bytes offset = 0;
+    Range range{};
+    if (__builtin_mul_overflow(disp, to.disp_unit, &offset) || !reach(operation.target, offset, range))
+        [[unlikely]]
+        fail(ErrorClass::rma_range, "the range at displacement ", disp, " of rank ", rank,
+             " overflows 64 bits");
+    operation.target.base = reinterpret_cast<std::byte*>(offset);
+    if (exposure_.dynamic) return access_dynamic(rank, range, operation, wants_request);
+
+    if (range.begin < 0 || range.end > to.size) [[unlikely]]
+        fail(ErrorClass::rma_range, "a ", name(operation.verb), " of bytes [", range.begin, ", ", range.end,
+             ") is outside the ", to.size, " bytes that rank ", rank, " exposes");
+    if (!to.direct) return access_indirectly(rank, operation, wants_request);
+    access_directly(rank, reinterpret_cast<Bytes>(to.memory), range, operation);
+    return nullptr;
+}
+
+Request* Window::access_dynamic(int rank, Range range, Operation& operation, bool wants_request) {
+    Control* control = targets_[rank].control;
+    if (control == nullptr) return access_indirectly(rank, operation, wants_request);
+
+    ArenaView& arena = team_->peer(rank).neighbour->arena();
+    const RegionReader regions(control->regions, arena);
+    const auto region = regions.find(range.begin);
+    const bool in_one = region && range.end <= region->end;
+    if (!in_one && !regions.covers(operation.target, range)) throw not_attached(rank, range);
+    if (rank == team_->rank()) {
+        access_directly(rank, 0, range, operation);
+        return nullptr;
+    }
+    if (!in_one) {
+        // Some of its regions may be mapped, and a later direct access must not overtake it.
+        access_indirectly(rank, operation, false);
+        messenger_.flush(remote(rank), Completion::remote);
+        return nullptr;
+    }
+    if (region->place == nowhere) return access_indirectly(rank, operation, wants_request);
+    const std::byte* memory = &arena.get<std::byte>(region->place, region->end - region->begin);
+    access_directly(rank, reinterpret_cast<Bytes>(memory) - region->begin, range, operation);
+    return nullptr;
+}
+
+inline void Window::access_directly(int rank, Bytes base, Range range, Operation& operation) {
+    const Target& to = targets_[rank];
+    const Protection protection{to.control->ranges, to.striping, range};
+    operation.target.base = reinterpret_cast<std::byte*>(base + operation.offset());
+    count_operation(Counter::direct_operations, operation);
+    if (operation.is_dense() && operation.moved() <= longest_locked)
+        perform_dense(operation.verb, operation.op, operation.target.layout->element(),
+                      first_byte(operation.target), first_byte(operation.origin),
+                      first_byte(operation.result), operation.compare, operation.moved(), protection);
+    else
+        perform(operation, protection);
+}
+
+Request* Window::access_indirectly(int rank, const Operation& operation, bool wants_request) {
+    if (operation.moved() >= shortest_cma_run && access_by_cma(rank, operation)) return nullptr;
+    count_operation(team_->peer(rank).remote ? Counter::ucx_operations : Counter::ring_operations, operation);
+    Remote& to = remote(rank);
+    return messenger_.issue(to, operation, to.locks_by_message && epoch() == Epoch::locked_all,
+                            wants_request);
+}
+
+bool Window::access_by_cma(int rank, const Operation& operation) {
+    const Peer& peer = team_->peer(rank);
+    const Buffer& here = operation.verb == Verb::put ? operation.origin : operation.result;
+    if (is_atomic(operation.verb) || peer.remote || !device_.settings().cma) return false;
+    if (!has_long_runs(operation.target, shortest_cma_run) || !has_long_runs(here, 512)) return false;
+    if (!peer.neighbour->attachable()) return false;
+
+    // Messages of an earlier epoch may still be in the ring.
+    if (Remote* earlier = targets_[rank].remote.load(std::memory_order_acquire))
+        messenger_.flush(*earlier, Completion::remote);
+    Buffer there = operation.target;
+    there.base = reinterpret_cast<std::byte*>(targets_[rank].address + operation.offset());
+    const bool done = operation.verb == Verb::put ? peer.neighbour->write(there, here, operation.moved())
+                                                  : peer.neighbour->read(here, there, operation.moved());
+    if (done) count_operation(Counter::cma_operations, operation);
+    return done;
+}
+
+void Window::attach(void* base, Bytes size) {
+    if (!regions_) fail(ErrorClass::rma_flavor, "only a dynamic window can attach memory");
+    Bytes end = 0;
+    if (size < 0 || __builtin_add_overflow(reinterpret_cast<Bytes>(base), size, &end))
+        fail(ErrorClass::size, "cannot attach ", size, " bytes at ", base);
+    if (!regions_->attach(reinterpret_cast<Bytes>(base), size))
+        fail(ErrorClass::rma_attach, "the ", size, " bytes at ", base,
+             " overlap memory that is attached already");
+}
+
+void Window::detach(const void* base) {
+    if (!regions_) fail(ErrorClass::rma_flavor, "only a dynamic window can detach memory");
+    if (!regions_->detach(reinterpret_cast<Bytes>(base)))
+        fail(ErrorClass::rma_attach, "no attached region starts at ", base);
+}
+
+Window::Memory Window::memory_of(int rank) {
+    const Target& of = target(rank);
+    return {of.memory, of.memory != nullptr ? of.size : 0, of.disp_unit};
+}
+
+}  // namespace sidewire

@@ -1,0 +1,254 @@
+// Making a window: each rank sets up its own part, and one exchange tells all ranks of all parts, or
+// of a reason to give up.
+
+#include <numeric>
+
+#include "device/loaded_libraries.hpp"
+#include "device/memory/available.hpp"
+#include "onesided/window.hpp"
+
+namespace sidewire {
+namespace {
+
+constexpr Bytes unknown = -1;
+
+struct Offer {
+    Bytes size;
+    Bytes disp_unit;
+    Bytes address;
+    Place memory;
+    Place control;
+    Bytes needed;     // what the rank has allocated and not yet touched
+    Bytes available;  // to it, or unknown
+    WindowId id;
+    bool failed;
+    ErrorClass failure;
+    bool gpu;
+    bool unused;
+};
+
+void check_spec(const WindowSpec& spec) {
+    if (spec.size < 0) fail(ErrorClass::size, "a window cannot have ", spec.size, " bytes");
+    if (spec.disp_unit <= 0) fail(ErrorClass::disp, "the displacement unit cannot be ", spec.disp_unit);
+    if (spec.alignment <= 0 || !std::has_single_bit(static_cast<std::uint64_t>(spec.alignment)))
+        fail(ErrorClass::info_value, "mpi_minimum_memory_alignment must be a power of two");
+    if (spec.flavour == Flavour::create && spec.base == nullptr && spec.size > 0)
+        fail(ErrorClass::base, "a window of ", spec.size, " bytes cannot start at address 0");
+}
+
+// Shared pages are charged when first touched, and by then the only answer is a signal.
+void check_memory(const Team& team, std::span<const Offer> offers) {
+    if (std::all_of(offers.begin(), offers.end(),
+                    [](const Offer& offer) { return offer.available == unknown; }))
+        return;
+    std::unordered_map<NodeId, Bytes> needed;
+    for (int rank = 0; rank < team.size(); ++rank) needed[team.peer(rank).node] += offers[rank].needed;
+    for (int rank = 0; rank < team.size(); ++rank) {
+        const Bytes on_node = needed[team.peer(rank).node];
+        if (offers[rank].available != unknown && on_node > offers[rank].available)
+            fail(ErrorClass::no_mem, "windows need ", on_node, " more bytes on the node of rank ", rank,
+                 ", where ", offers[rank].available, " are available");
+    }
+}
+
+}  // namespace
+
+class Window::Builder {
+public:
+    Builder(Window& window, Bootstrap& bootstrap)
+        : window_(window),
+          team_(*window.team_),
+          spec_(window.spec_),
+          arena_(window.device_.arena()),
+          bootstrap_(bootstrap) {}
+
+    // Why the window is left to the host, or nothing.
+    std::string build() {
+        if (spec_.flavour == Flavour::shared) agree_on_shared_layout();
+        const std::vector<Offer> offers = bootstrap_.allgather(make_offer());
+        for (int rank = 0; rank < team_.size(); ++rank) {
+            if (own_failure_) throw Error(*own_failure_);
+            if (offers[rank].failed)
+                fail(offers[rank].failure, "rank ", rank, " cannot make its part of the window");
+        }
+        for (int rank = 0; rank < team_.size(); ++rank)
+            if (offers[rank].gpu)
+                return text("rank ", rank, " has a GPU runtime loaded, so its buffers may be GPU memory");
+        check_memory(team_, offers);
+        map_targets(offers);
+        return {};
+    }
+
+private:
+    // In a contiguous window, rank 0 allocates for all.
+    void agree_on_shared_layout() {
+        if (!team_.on_one_node())
+            fail(ErrorClass::rma_shared, "the ranks of a shared window must be on one node");
+        const auto wishes =
+            bootstrap_.allgather(std::array<Bytes, 3>{spec_.size, spec_.alignment, spec_.contiguous});
+        spec_.contiguous =
+            std::any_of(wishes.begin(), wishes.end(), [](const auto& wish) { return wish[2] != 0; });
+        if (!spec_.contiguous) return;
+        starts_.push_back(0);
+        for (const auto& [size, alignment, contiguous] : wishes) {
+            constexpr Bytes past_any_memory = Bytes{1} << 61;
+            starts_.push_back(
+                std::min(starts_.back() + std::clamp<Bytes>(size, 0, past_any_memory), past_any_memory));
+            if (team_.rank() == 0 && std::has_single_bit(static_cast<std::uint64_t>(alignment)))
+                block_alignment_ = std::max(block_alignment_, alignment);
+        }
+    }
+
+    Offer make_offer() {
+        Offer offer{spec_.size,
+                    spec_.disp_unit,
+                    0,
+                    nowhere,
+                    nowhere,
+                    0,
+                    unknown,
+                    window_.messenger_.id(),
+                    false,
+                    {},
+                    gpu_runtime_loaded(),
+                    false};
+        try {
+            check_spec(spec_);
+            set_up_memory(offer);
+            set_up_control(offer);
+        } catch (const Error& error) {
+            own_failure_ = error;
+            offer.failed = true;
+            offer.failure = error.kind();
+        }
+        return offer;
+    }
+
+    void set_up_memory(Offer& offer) {
+        auto* base = static_cast<std::byte*>(spec_.base);
+        const bool allocates = spec_.flavour == Flavour::allocate || spec_.flavour == Flavour::shared;
+        if (allocates && (starts_.empty() || team_.rank() == 0)) {
+            const Bytes bytes = starts_.empty() ? spec_.size : starts_.back();
+            offer.needed = bytes;
+            if (bytes >= smallest_checked_allocation) {
+                offer.needed += arena_.untouched();
+                offer.available = available_memory();
+                if (bytes > offer.available)
+                    fail(ErrorClass::no_mem, "the window needs ", bytes, " bytes, and ", offer.available,
+                         " are available");
+            }
+            window_.memory_ = arena_.block(bytes, std::max(spec_.alignment, block_alignment_));
+            base = window_.memory_.get();
+        }
+        base_ = base;
+        offer.address = reinterpret_cast<Bytes>(base);
+        if (base != nullptr) offer.memory = arena_.place_of(base, spec_.size);
+    }
+
+    Striping striping_of(Bytes size) const {
+        return spec_.flavour == Flavour::dynamic ? Striping::for_addresses() : Striping::for_size(size);
+    }
+
+    void set_up_control(Offer& offer) {
+        const Striping striping = striping_of(spec_.size);
+        window_.control_ = arena_.block(Control::bytes_for(striping, {team_.size()}));
+        auto* control = reinterpret_cast<Control*>(window_.control_.get());
+        offer.control = arena_.place_of(control);
+        if (spec_.flavour == Flavour::dynamic) window_.regions_.emplace(control->regions, arena_);
+
+        const Device::Guard guard = window_.device_.lock();
+        window_.exposure_ = {
+            base_,   spec_.size, spec_.flavour == Flavour::dynamic, striping, team_.rank(), {team_.size()},
+            control, {}};
+    }
+
+    // False if there is no address space for it.
+    bool map_target(int rank, std::span<const Offer> offers) {
+        const Offer& offer = offers[rank];
+        const Peer& peer = team_.peer(rank);
+        Target& target = window_.targets_[rank];
+        target.size = offer.size;
+        target.disp_unit = offer.disp_unit;
+        target.striping = striping_of(offer.size);
+        target.id = offer.id;
+        target.address = offer.address;
+        // Loads and stores reach a shared window whatever the path, so its locks cannot be deferred.
+        if (peer.remote && spec_.flavour != Flavour::shared) return true;
+
+        window_.neighbours_.push_back(rank);
+        ArenaView& arena = peer.neighbour->arena();
+        target.control = reinterpret_cast<Control*>(
+            arena.at(offer.control, Control::bytes_for(target.striping, {team_.size()})));
+        if (!starts_.empty()) {
+            std::byte* block = team_.rank() == 0
+                                   ? window_.memory_.get()
+                                   : team_.peer(0).neighbour->arena().at(offers[0].memory, starts_.back());
+            if (block == nullptr) return false;
+            target.memory = block + starts_[rank];
+        } else if (rank == team_.rank()) {
+            target.memory = window_.exposure_.base;
+        } else if (offer.memory != nowhere) {
+            target.memory = arena.at(offer.memory, offer.size);
+            if (target.memory == nullptr) return false;
+        }
+        target.direct = target.memory != nullptr && !peer.remote;
+        return target.control != nullptr;
+    }
+
+    void map_targets(std::span<const Offer> offers) {
+        bool mapped = true;
+        bool maps_memory = false;
+        bool needs_messages = team_.has_remote() || spec_.flavour == Flavour::dynamic;
+        for (int rank = 0; rank < team_.size(); ++rank) {
+            mapped &= map_target(rank, offers);
+            maps_memory |= offers[rank].memory != nowhere && team_.shares_memory();
+            needs_messages |= offers[rank].size > 0 && window_.targets_[rank].memory == nullptr;
+        }
+        if (!starts_.empty()) {
+            const Device::Guard guard = window_.device_.lock();
+            window_.exposure_.base = window_.targets_[team_.rank()].memory;
+        }
+        // A control block alone lies in what a neighbour has mapped already, but for the rare time that
+        // the arena has grown. Then a failure is this rank's alone, as one of malloc would be.
+        if (spec_.flavour == Flavour::shared || maps_memory) {
+            const auto all = bootstrap_.allgather(static_cast<std::uint8_t>(mapped));
+            mapped = std::count(all.begin(), all.end(), 0) == 0;
+        }
+        if (!mapped) fail(ErrorClass::no_mem, "a rank has no address space left to map the window");
+
+        needs_messages = needs_messages && team_.size() > 1;
+        if (needs_messages) window_.device_.start_serving();
+        window_.calls_per_breath_ = needs_messages ? 64 : 1024;
+    }
+
+    Window& window_;
+    const Team& team_;
+    WindowSpec& spec_;
+    Arena& arena_;
+    Bootstrap& bootstrap_;
+    std::vector<Bytes> starts_;  // of each rank's part in a contiguous shared window, and then its end
+    std::byte* base_ = nullptr;
+    Bytes block_alignment_ = cache_line;
+    std::optional<Error> own_failure_;
+};
+
+Window::Window(Engine& engine, std::shared_ptr<const Team> team, const WindowSpec& spec)
+    : targets_(std::make_unique<Target[]>(team->size())),
+      ranks_(team->size()),
+      threads_(engine.device().host().threads),
+      device_(engine.device()),
+      team_(std::move(team)),
+      spec_(spec),
+      messenger_(engine, exposure_) {}
+
+Window::~Window() = default;
+
+std::unique_ptr<Window> Window::create(Engine& engine, std::shared_ptr<const Team> team, Bootstrap& bootstrap,
+                                       const WindowSpec& spec, std::string& declined) {
+    std::unique_ptr<Window> window(new Window(engine, std::move(team), spec));
+    declined = Builder(*window, bootstrap).build();
+    count(declined.empty() ? Counter::windows : Counter::windows_to_host);
+    return declined.empty() ? std::move(window) : nullptr;
+}
+
+}  // namespace sidewire

@@ -1,0 +1,94 @@
+#pragma once
+
+// The calls that programs make by the million, as far as they need no more than loads and stores.
+
+#include "onesided/window.hpp"
+
+namespace sidewire {
+
+inline Window::Target& Window::target(int rank) {
+    if (static_cast<unsigned>(rank) >= static_cast<unsigned>(ranks_)) [[unlikely]]
+        fail(ErrorClass::rank, "there is no rank ", rank, " among ", ranks_);
+    return targets_[rank];
+}
+
+inline bool Window::locked(const Target& target) const {
+    return locked_all() || target.epoch.load(std::memory_order_relaxed) >= TargetEpoch::shared;
+}
+
+// The same count of one contiguous type on every side, with an operation that it allows.
+template <Verb verb>
+[[gnu::always_inline]] inline bool is_plain(const Operation& operation) {
+    const Buffer& target = operation.target;
+    const auto matches = [&](const Buffer& other) {
+        return other.layout == target.layout && other.count == target.count;
+    };
+    if (operation.op != Op::no_op && !matches(operation.origin)) return false;
+    if ((fetches(verb) && !matches(operation.result)) || !target.layout->dense()) return false;
+    if (verb == Verb::compare_and_swap)
+        return allows_compare_and_swap(target.layout->element()) && target.layout->predefined();
+    if (verb == Verb::accumulate && operation.op == Op::no_op) return false;
+    return !is_atomic(verb) || allows(operation.op, target.layout->element());
+}
+
+template <Verb verb>
+[[gnu::always_inline]] inline Request* Window::access(int rank, Bytes disp, Operation operation,
+                                                      bool wants_request) {
+    Target& to = target(rank);
+    if (epoch() < Epoch::fence_in_use && to.epoch.load(std::memory_order_relaxed) == TargetEpoch::none)
+        [[unlikely]]
+        begin_fence_epoch(rank);
+
+    const Layout& layout = *operation.target.layout;
+    Bytes offset = 0;
+    Bytes bytes = 0;
+    const bool plain = is_plain<verb>(operation) && layout.true_lower() == 0 && !counting() &&
+                       !__builtin_mul_overflow(disp, to.disp_unit, &offset) &&
+                       !__builtin_mul_overflow(operation.target.count, layout.size(), &bytes) &&
+                       offset >= 0 && bytes > 0 && bytes <= to.size - offset &&
+                       (!is_atomic(verb) || bytes <= longest_locked);
+    if (plain && to.direct) [[likely]] {
+        perform_dense(verb, operation.op, layout.element(), to.memory + offset, operation.origin.base,
+                      operation.result.base, operation.compare, bytes,
+                      {to.control->ranges, to.striping, {offset, offset + bytes}});
+        return nullptr;
+    }
+    // A copy, so that the path above can keep the operation in registers.
+    Operation copy = operation;
+    if (!plain) return access_slowly(rank, disp, copy, wants_request);
+    copy.target.base = reinterpret_cast<std::byte*>(offset);
+    return send_plain<verb>(rank, copy, wants_request);
+}
+
+inline void Window::finish_flush(Completion completion) {
+    // Complete at the target means visible before any later load of ours.
+    if (completion == Completion::remote) std::atomic_thread_fence(std::memory_order_seq_cst);
+    // A program may spin on an operation and its flush, waiting for a rank that needs our progress.
+    const int left = until_breath_.load(std::memory_order_relaxed);
+    until_breath_.store(left > 0 ? left - 1 : calls_per_breath_, std::memory_order_relaxed);
+    if (left <= 0) [[unlikely]]
+        device_.breathe();
+}
+
+inline void Window::flush(int rank, Completion completion) {
+    Target& to = target(rank);
+    if (!locked(to)) [[unlikely]]
+        fail(ErrorClass::rma_sync, "a flush needs a lock on rank ", rank);
+    if (Remote* remote = to.remote.load(std::memory_order_acquire)) {
+        messenger_.flush(*remote, completion);
+        messenger_.report_failure();
+    }
+    finish_flush(completion);
+}
+
+inline void Window::flush_all(Completion completion) {
+    if (!locked_all() && locks_held_.load(std::memory_order_relaxed) == 0) [[unlikely]]
+        fail(ErrorClass::rma_sync, "a flush needs a lock");
+    if (messenger_.has_work(completion)) {
+        messenger_.flush_all(completion);
+        messenger_.report_failure();
+    }
+    finish_flush(completion);
+}
+
+}  // namespace sidewire

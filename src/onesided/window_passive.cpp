@@ -1,0 +1,87 @@
+// Passive-target synchronisation. Neighbours' locks are taken at once, in shared memory; remote ones
+// are the messenger's.
+
+#include "onesided/window.hpp"
+
+namespace sidewire {
+
+void Window::acquire(int rank, LockMode mode) {
+    EpochLock& lock = targets_[rank].control->lock;
+    const EpochLock::Ticket ticket = lock.enqueue(mode);
+    wait_until(device_, {team_.get(), rank, true},
+               [&] { return lock.try_enter(mode, ticket, team_->has_remote()); });
+}
+
+void Window::lock(int rank, LockMode mode, bool checked) {
+    Target& to = target(rank);
+    {
+        const Device::Guard guard = guard_epochs();
+        if (locked(to)) fail(ErrorClass::rma_sync, "rank ", rank, " is locked already");
+        const int held = locks_held_.load(std::memory_order_relaxed);
+        if (held == 0) require_no_access_epoch("lock");
+        enter(Epoch::none);
+        locks_held_.store(held + 1, std::memory_order_relaxed);
+        const TargetEpoch kind = mode == LockMode::shared ? TargetEpoch::shared : TargetEpoch::exclusive;
+        to.epoch.store(checked ? kind : TargetEpoch::unchecked, std::memory_order_relaxed);
+    }
+    if (!checked) return;
+    messenger_.take_deferred_lock();
+    if (to.control != nullptr)
+        acquire(rank, mode);
+    else
+        messenger_.want_lock(remote(rank), mode);
+}
+
+void Window::unlock(int rank) {
+    Target& to = target(rank);
+    const TargetEpoch kind = to.epoch.load(std::memory_order_relaxed);
+    if (kind < TargetEpoch::shared)
+        fail(ErrorClass::rma_sync, "rank ", rank, " was not locked by MPI_Win_lock");
+    Remote* remote = to.remote.load(std::memory_order_acquire);
+    if (remote != nullptr) messenger_.unlock(*remote);
+    // Whoever takes the lock next sees our stores through it; without a lock, that takes a fence.
+    if (kind == TargetEpoch::unchecked)
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+    else if (to.control != nullptr)
+        to.control->lock.leave(kind == TargetEpoch::shared ? LockMode::shared : LockMode::exclusive,
+                               team_->has_remote());
+    {
+        const Device::Guard guard = guard_epochs();
+        to.epoch.store(TargetEpoch::none, std::memory_order_relaxed);
+        locks_held_.store(locks_held_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
+    }
+    finish_flush(Completion::local);
+    messenger_.report_failure();
+}
+
+void Window::lock_all(bool checked) {
+    require_no_access_epoch("lock all ranks");
+    if (checked) {
+        messenger_.take_deferred_lock();
+        messenger_.wait_behind_writers();
+        for (const int rank : neighbours_) acquire(rank, LockMode::shared);
+    }
+    enter(checked ? Epoch::locked_all : Epoch::locked_all_unchecked);
+}
+
+void Window::unlock_all() {
+    if (!locked_all()) fail(ErrorClass::rma_sync, "the window was not locked by MPI_Win_lock_all");
+    messenger_.unlock_all();
+    if (epoch() == Epoch::locked_all)
+        for (const int rank : neighbours_)
+            targets_[rank].control->lock.leave(LockMode::shared, team_->has_remote());
+    enter(Epoch::none);
+    finish_flush(Completion::remote);
+    messenger_.report_failure();
+}
+
+// Programs spin on this while they wait for a rank's operation, or for a rank that needs this core.
+void Window::sync() {
+    if (device_.oversubscribed())
+        device_.breathe();
+    else if (device_.serving())
+        device_.progress();
+    finish_flush(Completion::remote);
+}
+
+}  // namespace sidewire
