@@ -15,8 +15,12 @@ EXTRA_DIST = autogen.sh
 
 # Everything below the device interface, compiled once for all hosts.
 libcore_la_SOURCES =
-libcore_la_LIBADD = $(HIGHWAY_LIBS) $(HWLOC_LIBS) -pthread
+libcore_la_LIBADD = $(HIGHWAY_LIBS) $(HWLOC_LIBS) -lpthread -ldl
 
 include src/datatype/Makefile.mk
 include src/device/Makefile.mk
+include src/collective/Makefile.mk
+include src/onesided/Makefile.mk
+include src/host/common/Makefile.mk
+include src/host/openmpi/Makefile.mk
 include test/unit/Makefile.mk

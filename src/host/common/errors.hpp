@@ -1,0 +1,22 @@
+#pragma once
+
+#include <mpi.h>
+
+#include <string>
+
+#include "device/error.hpp"
+
+namespace sidewire {
+
+int host_class(ErrorClass kind);
+
+// Throws unless a call to the host succeeded.
+void check_host(int code);
+
+// The exception that is being handled, as an Error.
+Error current_error() noexcept;
+
+// A code of the error's class, for which MPI_Error_string gives `where` and the error's message.
+int error_code(const Error& error, const std::string& where) noexcept;
+
+}  // namespace sidewire

@@ -1,0 +1,45 @@
+// The device as a whole, for the components' C code.
+
+#include "device/counters.hpp"
+#include "host/common/hints.hpp"
+#include "host/common/runtime.hpp"
+#include "host/openmpi/glue.h"
+
+using namespace sidewire;
+
+const char* sidewire_setting_name(size_t row, const char** fallback, const char** help) {
+    if (row >= setting_table().size()) return nullptr;
+    *fallback = setting_table()[row].fallback;
+    *help = setting_table()[row].help;
+    return setting_table()[row].name;
+}
+
+const char* sidewire_counter_name(size_t row, const char** help) {
+    if (row >= counter_table.size()) return nullptr;
+    *help = counter_table[row].help;
+    return counter_table[row].name;
+}
+
+const char* sidewire_hint_key(size_t row) {
+    return row < window_hints.size() ? window_hints[row].key : nullptr;
+}
+
+unsigned long long sidewire_counter_value(size_t row) { return counted(static_cast<Counter>(row)); }
+
+void sidewire_start_counting() { counters_on = true; }
+
+bool sidewire_configure(bool threads, char* const* values, void (*host_progress)()) {
+    return Runtime::configure({threads, host_progress},
+                              [&](const Setting& row) -> std::optional<std::string> {
+                                  const char* value = values[&row - setting_table().data()];
+                                  return value != nullptr ? value : "";
+                              });
+}
+
+void sidewire_stop() { Runtime::stop(); }
+
+void* sidewire_allocate(size_t size, size_t alignment) {
+    return Runtime::allocate(static_cast<Bytes>(size), static_cast<Bytes>(alignment));
+}
+
+void sidewire_release(void* memory) { Runtime::release(memory); }
