@@ -40,6 +40,7 @@ libcore_la_SOURCES += \
 	src/device/peer.hpp \
 	src/device/progress_thread.cpp \
 	src/device/progress_thread.hpp \
+	src/device/request.hpp \
 	src/device/settings.cpp \
 	src/device/settings.hpp \
 	src/device/signals.hpp \

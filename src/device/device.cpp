@@ -64,6 +64,18 @@ void Device::start_serving() {
     serving_.store(true, std::memory_order_release);
 }
 
+void Device::publish(Request* request, void* host_handle) {
+    const Guard guard = lock();
+    request->host_handle = host_handle;
+    finished_.add_part(request);
+}
+
+std::vector<std::unique_ptr<Request>> Device::reap() {
+    if (!finished_.any()) return {};
+    const Guard guard = lock();
+    return finished_.take();
+}
+
 void Device::activate(ServiceId id) {
     active_ |= 1U << static_cast<unsigned>(id);
     if (thread_) thread_->rouse();

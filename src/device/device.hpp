@@ -7,6 +7,7 @@
 
 #include "device/network/network.hpp"
 #include "device/node/node.hpp"
+#include "device/request.hpp"
 #include "device/settings.hpp"
 
 namespace sidewire {
@@ -63,8 +64,14 @@ public:
     void stop();
     bool serving() const { return serving_.load(std::memory_order_acquire); }
 
+    // Gives a request its host's handle, with which reap will return it.
+    void publish(Request* request, void* host_handle);
+    // The requests that have finished since the last call.
+    std::vector<std::unique_ptr<Request>> reap();
+
     // All that follows needs the lock.
 
+    FinishedRequests& finished() { return finished_; }
     void attach(ServiceId id, Service* service) { services_[static_cast<std::size_t>(id)] = service; }
     void activate(ServiceId id);
 
@@ -107,6 +114,7 @@ private:
     std::unordered_map<ProcessId, Peer*> by_id_;
     std::unordered_map<const Peer*, std::string> losses_;
     std::vector<Outbox*> unsent_;
+    FinishedRequests finished_;
     Peer& self_;
     Node node_;
     std::unique_ptr<Network> network_;

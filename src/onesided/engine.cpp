@@ -12,18 +12,6 @@ Engine::~Engine() {
     device_.attach(ServiceId::onesided, nullptr);
 }
 
-void Engine::publish(Request* request, void* host_handle) {
-    const Device::Guard guard = device_.lock();
-    request->host_handle = host_handle;
-    finished_.add_part(request);
-}
-
-std::vector<std::unique_ptr<Request>> Engine::reap() {
-    if (!finished_.any()) return {};
-    const Device::Guard guard = device_.lock();
-    return finished_.take();
-}
-
 void Engine::defer(const DeferredLock& lock) {
     deferred_.push_back(lock);
     has_deferred_.store(true, std::memory_order_relaxed);
@@ -47,7 +35,7 @@ Stream* Engine::find_stream(const Peer& peer) const {
 Stream& Engine::stream(Peer& peer) {
     if (peer.index >= streams_.size()) streams_.resize(peer.index + 1);
     auto& stream = streams_[peer.index];
-    if (!stream) stream = std::make_unique<Stream>(device_, peer, finished_);
+    if (!stream) stream = std::make_unique<Stream>(device_, peer);
     return *stream;
 }
 

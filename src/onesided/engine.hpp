@@ -18,17 +18,12 @@ public:
 
     Device& device() { return device_; }
 
-    // Gives a request its host's handle, with which reap will return it.
-    void publish(Request* request, void* host_handle);
-    // The requests that have finished since the last call.
-    std::vector<std::unique_ptr<Request>> reap();
     bool has_deferred() const { return has_deferred_.load(std::memory_order_relaxed); }
 
     // All that follows needs the device's lock.
 
     Server& server() { return server_; }
     Stream& stream(Peer& peer);
-    FinishedRequests& finished() { return finished_; }
 
     // A lock that its thread has called for, and that has not been asked of the target yet.
     struct DeferredLock {
@@ -52,9 +47,8 @@ private:
     Device& device_;
     Server server_;
     std::vector<std::unique_ptr<Stream>> streams_;  // by Peer::index
-    FinishedRequests finished_;
-    std::vector<DeferredLock> deferred_;     // at most one for each thread
-    std::atomic<bool> has_deferred_{false};  // a thread needs to see only its own
+    std::vector<DeferredLock> deferred_;            // at most one for each thread
+    std::atomic<bool> has_deferred_{false};         // a thread needs to see only its own
 };
 
 }  // namespace sidewire

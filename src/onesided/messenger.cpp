@@ -60,7 +60,7 @@ Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Ope
             stream.send(guard, remote.route, operation, 0, request);
         }
     } catch (...) {
-        if (request != nullptr) engine_.finished().add_part(request);
+        if (request != nullptr) device_.finished().add_part(request);
         throw;
     }
     // A request should overlap what the program does next, and a long transfer's tail should follow its body.

@@ -68,11 +68,4 @@ private:
     std::optional<Error> error_;
 };
 
-// For an operation whose result was still on its way when its call returned. The device's lock guards it.
-struct Request {
-    int parts_missing = 1;  // the replies that are due, and the host's handle
-    LateError error;
-    void* host_handle = nullptr;
-};
-
 }  // namespace sidewire

@@ -33,7 +33,7 @@ public:
     void close();
     ~Window();
 
-    // With `wants_request`, returns a request if the result is not there yet: see Engine::publish.
+    // With `wants_request`, returns a request if the result is not there yet: see Device::publish.
     template <Verb verb>
     Request* access(int rank, Bytes disp, Operation operation, bool wants_request = false);
 

@@ -23,9 +23,8 @@ Flavour flavour_of(int flavor) {
     return flavor == MPI_WIN_FLAVOR_SHARED ? Flavour::shared : Flavour::dynamic;
 }
 
-int request_code(Request& request) noexcept {
-    const std::optional<Error> error = request.error.take();
-    return error ? error_code(*error, "a window's request") : MPI_SUCCESS;
+int request_code(const Request& request) noexcept {
+    return request.error ? error_code(*request.error, "a request") : MPI_SUCCESS;
 }
 
 std::optional<HostWindow> HostWindow::create(MPI_Comm comm, MPI_Info info, WindowSpec spec) {

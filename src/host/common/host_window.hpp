@@ -24,7 +24,7 @@ struct Aimed {
 // From MPI_WIN_FLAVOR_*.
 Flavour flavour_of(int flavor);
 // The error code that a finished request ends with.
-int request_code(Request& request) noexcept;
+int request_code(const Request& request) noexcept;
 
 // A window as MPI's calls see it: handles, assertions and MPI_PROC_NULL turned into the device's terms.
 // Calls throw, as Window's do; `guarded` turns that into an error code.
@@ -49,7 +49,7 @@ public:
         }
     }
 
-    // With `wants_request`, a result that is not null is still on its way: see Engine::publish.
+    // With `wants_request`, a result that is not null is still on its way: see Device::publish.
     Request* put(Typed origin, Aimed target, bool wants_request = false);
     Request* get(Typed result, Aimed target, bool wants_request = false);
     Request* accumulate(Typed origin, Aimed target, MPI_Op op, bool wants_request = false);

@@ -31,7 +31,7 @@ template <class Call>
     return on(win, [&](HostWindow& window) {
         Request* request = call(window);
         *handle = request != nullptr ? sidewire_new_request(win) : sidewire_finished_request();
-        if (request != nullptr) Runtime::get().engine().publish(request, *handle);
+        if (request != nullptr) Runtime::get().device().publish(request, *handle);
     });
 }
 
@@ -221,7 +221,7 @@ int sidewire_progress() {
     Runtime* runtime = Runtime::if_started();
     if (runtime == nullptr || !runtime->device().serving()) return 0;
     const bool moved = runtime->device().progress();
-    for (const auto& request : runtime->engine().reap())
+    for (const auto& request : runtime->device().reap())
         if (request->host_handle != nullptr)
             sidewire_finish_request(static_cast<MPI_Request>(request->host_handle), request_code(*request));
     return moved ? 1 : 0;

@@ -10,12 +10,11 @@ Stream::Turn::Turn(Device::Guard& guard, Route& route) : stream_(route.stream) {
     stream_.turn_taken_ = true;
 }
 
-Stream::Stream(Device& device, Peer& peer, FinishedRequests& finished)
+Stream::Stream(Device& device, Peer& peer)
     : device_(device),
       outbox_(device.outbox(peer)),
       short_bytes_(std::min(outbox_.limits().chunk, (outbox_.limits().packet - wire::overhead) / 2)),
-      maps_(device.settings().map_cache),
-      finished_(finished) {}
+      maps_(device.settings().map_cache) {}
 
 std::byte* Stream::wait_for_room(Device::Guard& guard, Route& route, Bytes request, Bytes reply) {
     std::byte* room = nullptr;
@@ -153,8 +152,12 @@ void Stream::take_reply(Expected& expected, const std::byte* reply) {
 
 void Stream::finish(Expected& expected, const std::optional<Error>& error) {
     Route* route = std::exchange(expected.route, nullptr);
-    if (error) (expected.request != nullptr ? expected.request->error : route->failure).note(*error);
-    if (expected.request != nullptr) finished_.add_part(expected.request);
+    if (Request* request = expected.request) {
+        if (!request->error) request->error = error;
+        device_.finished().add_part(request);
+    } else if (error) {
+        route->failure.note(*error);
+    }
 }
 
 void Stream::abandon(const Route* route, const std::string& why) {

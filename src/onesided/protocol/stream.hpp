@@ -31,26 +31,6 @@ inline Error refusal(const Route& route) {
                  " refused an operation: its memory was detached, or its window freed")};
 }
 
-// Requests on their way back to the host, which only the program's threads may tell.
-class FinishedRequests {
-public:
-    void add_part(Request* request) {
-        if (--request->parts_missing > 0) return;
-        requests_.emplace_back(request);
-        any_.store(true, std::memory_order_relaxed);
-    }
-    std::vector<std::unique_ptr<Request>> take() {
-        any_.store(false, std::memory_order_relaxed);
-        return std::exchange(requests_, {});
-    }
-    // Needs no lock.
-    bool any() const { return any_.load(std::memory_order_relaxed); }
-
-private:
-    std::atomic<bool> any_{false};
-    std::vector<std::unique_ptr<Request>> requests_;
-};
-
 // The origin's half of the protocol, to one peer. Used with the device's lock held; whatever takes the
 // guard may let go of it to wait for credit.
 class Stream {
@@ -67,7 +47,7 @@ public:
         Stream& stream_;
     };
 
-    Stream(Device& device, Peer& peer, FinishedRequests& finished);
+    Stream(Device& device, Peer& peer);
 
     // A contiguous operation that fits one message needs no turn.
     bool is_short(const Operation& operation) const {
@@ -114,7 +94,6 @@ private:
     Bytes short_bytes_;
     Fifo<Expected> expected_;
     MapCache maps_;
-    FinishedRequests& finished_;
     bool turn_taken_ = false;
     bool lock_was_queued_ = false;
     bool refused_ = false;
