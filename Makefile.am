@@ -17,6 +17,9 @@ EXTRA_DIST = autogen.sh
 libcore_la_SOURCES =
 libcore_la_LIBADD = $(HIGHWAY_LIBS) $(HWLOC_LIBS) -lpthread -ldl
 
+include examples/Makefile.mk
+include maint/Makefile.mk
+include test/Makefile.mk
 include src/datatype/Makefile.mk
 include src/device/Makefile.mk
 include src/collective/Makefile.mk

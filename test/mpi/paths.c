@@ -1,0 +1,126 @@
+// Small jobs whose counters, checked by the test list, show which way the data went.
+#include "support.h"
+
+enum { PICKS = 200, WORDS = 4 * PICKS };
+static int64_t values[PICKS], model[WORDS];
+
+// Irregular, so that its map cannot travel inline. All variants have the same size and extent.
+static MPI_Datatype pick_list(uint64_t variant, bool in_bytes, int places[PICKS]) {
+    MPI_Aint bytes[PICKS];
+    MPI_Datatype type;
+    for (int i = 0; i < PICKS; i++) {
+        places[i] = 4 * i + (i == 0 ? 0 : i == PICKS - 1 ? 3 : (int)(scramble(variant * PICKS + i) % 3));
+        bytes[i] = 8L * places[i];
+    }
+    if (in_bytes)
+        MPI_Type_create_hindexed_block(PICKS, 1, bytes, MPI_INT64_T, &type);
+    else
+        MPI_Type_create_indexed_block(PICKS, 1, places, MPI_INT64_T, &type);
+    return committed(type);
+}
+
+static Window open_modelled_window(void) {
+    memset(model, 0, sizeof model);
+    for (int i = 0; i < PICKS; i++) values[i] = 1 + i * i;
+    return open_locked_window(sizeof model);
+}
+
+static void add_picks(const Window* window, MPI_Datatype type, const int places[PICKS]) {
+    MPI_Accumulate(values, PICKS, MPI_INT64_T, next_rank, window->starts[next_rank], 1, type, MPI_SUM,
+                   window->win);
+    for (int i = 0; i < PICKS; i++) model[places[i]] += values[i];
+}
+
+static void check_model_and_close(Window* window) {
+    settle(window);
+    for (int i = 0; i < WORDS; i++) CHECK_EQUAL(window->words[i], model[i]);
+    close_locked_window(window);
+}
+
+static void one_type_used_a_hundred_times(void) {
+    Window window = open_modelled_window();
+    int places[PICKS];
+    int64_t back[PICKS];
+    MPI_Datatype type = pick_list(0, false, places);
+    for (int use = 0; use < 98; use++) add_picks(&window, type, places);
+    MPI_Win_flush(next_rank, window.win);
+    MPI_Get(back, PICKS, MPI_INT64_T, next_rank, window.starts[next_rank], 1, type, window.win);
+    MPI_Win_flush(next_rank, window.win);
+    for (int i = 0; i < PICKS; i++) CHECK_EQUAL(back[i], 98 * values[i]);
+    MPI_Put(back, PICKS, MPI_INT64_T, next_rank, window.starts[next_rank], 1, type, window.win);
+    MPI_Type_free(&type);
+    check_model_and_close(&window);
+}
+
+static void three_shapes_rebuilt_a_hundred_times(void) {
+    Window window = open_modelled_window();
+    for (int use = 0; use < 100; use++) {
+        int places[PICKS];
+        MPI_Datatype type = pick_list(use % 3, use % 2, places);
+        add_picks(&window, type, places);
+        MPI_Type_free(&type);
+    }
+    check_model_and_close(&window);
+}
+
+// Types are freed while their operations are pending, so their handles come back for other shapes.
+static void thousands_of_shapes_in_flight(void) {
+    enum { ROUNDS = 3000, FETCHES = ROUNDS / 10 };
+    static int64_t fetched[FETCHES][PICKS], expected[FETCHES][PICKS];
+    Window window = open_modelled_window();
+    int places[PICKS], kept_places[PICKS];
+    MPI_Datatype kept = pick_list(ROUNDS, false, kept_places);
+    for (int round = 0; round < ROUNDS; round++) {
+        MPI_Datatype type = pick_list(round % 4 ? round : round % 100, false, places);
+        for (int use = 0; use <= round % 3; use++) add_picks(&window, type, places);
+        if (round % 500 == 0) add_picks(&window, kept, kept_places);
+        if (round % 10 == 0) {
+            MPI_Get_accumulate(NULL, 0, MPI_INT64_T, fetched[round / 10], PICKS, MPI_INT64_T, next_rank,
+                               window.starts[next_rank], 1, type, MPI_NO_OP, window.win);
+            for (int i = 0; i < PICKS; i++) expected[round / 10][i] = model[places[i]];
+        }
+        MPI_Type_free(&type);
+    }
+    MPI_Type_free(&kept);
+    check_model_and_close(&window);
+    CHECK(memcmp(fetched, expected, sizeof fetched) == 0, "a fetch used the wrong map");
+}
+
+static void a_long_run_there_and_back(void) {
+    enum { N = 4 * MIB / 8 };
+    static int64_t sent[N], back[N];
+    Window window = open_locked_window(sizeof sent);
+    for (int i = 0; i < N; i++) sent[i] = i + flavour;
+    MPI_Put(sent, N, MPI_INT64_T, next_rank, window.starts[next_rank], N, MPI_INT64_T, window.win);
+    MPI_Win_flush(next_rank, window.win);
+    MPI_Get(back, N, MPI_INT64_T, next_rank, window.starts[next_rank], N, MPI_INT64_T, window.win);
+    close_locked_window(&window);
+    CHECK(memcmp(sent, back, sizeof sent) == 0, "other data came back");
+}
+
+static void ten_thousand_small_accumulates(void) {
+    Window window = open_modelled_window();
+    for (int i = 0; i < 10000; i++) {
+        add_word(&window, next_rank, i * 37 % WORDS, &values[1]);
+        model[i * 37 % WORDS] += values[1];
+    }
+    check_model_and_close(&window);
+}
+
+static void ucx_is_loaded_only_when_it_is_used(void) {
+    const char* device = getenv("SIDEWIRE_DEVICE");
+    ten_thousand_small_accumulates();
+    CHECK_EQUAL(library_is_loaded("libucp"), device && strcmp(device, "ucx") == 0);
+}
+
+int main(int argc, char** argv) {
+    const Case cases[] = {
+        CASE(one_type_used_a_hundred_times, CREATE, 2),
+        CASE(three_shapes_rebuilt_a_hundred_times, CREATE, 2),
+        CASE(thousands_of_shapes_in_flight, EVERY_FLAVOUR, 2),
+        CASE(a_long_run_there_and_back, EVERY_FLAVOUR, 2),
+        CASE(ten_thousand_small_accumulates, EVERY_FLAVOUR, 2),
+        CASE(ucx_is_loaded_only_when_it_is_used, EVERY_FLAVOUR, 2),
+    };
+    return run_cases(argc, argv, cases, LENGTH(cases));
+}
