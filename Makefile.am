@@ -27,3 +27,4 @@ include src/onesided/Makefile.mk
 include src/host/common/Makefile.mk
 include src/host/openmpi/Makefile.mk
 include test/unit/Makefile.mk
+include bench/kernels.mk

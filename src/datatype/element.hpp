@@ -10,6 +10,13 @@ namespace sidewire {
 using Bytes = std::int64_t;
 using Count = std::int64_t;
 
+// Fortran's REAL*16.
+#ifdef __SIZEOF_FLOAT128__
+using Float128 = __float128;
+#else
+using Float128 = long double;
+#endif
+
 // What a reduction sees. Predefined types that behave alike (MPI_INT, MPI_INT32_T) are one element.
 enum class Element : std::uint8_t {
     byte,

@@ -23,6 +23,10 @@ struct BlockList {
     Count count;
     Bytes shortest;
     Bytes longest;
+
+    BlockList slice(Count first, Count n) const {
+        return {to + first, from + first, starts + first, n, shortest, longest};
+    }
 };
 
 // Which of 64 bytes take part on each side. The nth marked byte of one goes to the nth of the other.
@@ -40,13 +44,14 @@ struct Kernels {
                  const void* scale);
     void (*list)(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
                  const void* scale);
-    // Null where the vector target has no masks.
-    void (*stencil)(std::byte* to, const std::byte* from, Stencil stencil, const Steps& repeat,
-                    const void* scale);
+    // These two are null where the vector target or the operation has none.
+    void (*stencil)(std::byte* to, const std::byte* from, Stencil stencil, const Steps& inner,
+                    const Steps& outer, const void* scale);
     // Cells of `length` bytes that touch along `down` in `from`, and along `across` in `to`.
     // Returns the side of the tiles used, having moved all whole tiles; 0 if it has none for `length`.
     Count (*transpose)(std::byte* to, const std::byte* from, Bytes length, const Steps& down,
                        const Steps& across, const void* scale);
+    Bytes unit;  // bytes that must stay together; in a stencil's `to` they lie at multiples of it
 };
 
 struct KernelTable {

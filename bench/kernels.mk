@@ -1,0 +1,3 @@
+check_PROGRAMS += bench/kernels
+bench_kernels_SOURCES = bench/kernels.cpp
+bench_kernels_LDADD = libcore.la

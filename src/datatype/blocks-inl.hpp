@@ -1,0 +1,212 @@
+// Ways to apply an operation to one block, each for a range of lengths. None touches a byte outside
+// the block. Included once for each vector target.
+#if defined(SIDEWIRE_BLOCKS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SIDEWIRE_BLOCKS_INL
+#undef SIDEWIRE_BLOCKS_INL
+#else
+#define SIDEWIRE_BLOCKS_INL
+#endif
+
+#include "datatype/operations-inl.hpp"
+
+#undef SIDEWIRE_HAVE_MASKS
+#define SIDEWIRE_HAVE_MASKS (HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX3_DL)
+
+HWY_BEFORE_NAMESPACE();
+namespace sidewire::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr Bytes widest = SIDEWIRE_HAVE_MASKS ? 64 : HWY_TARGET == HWY_AVX2 ? 32 : 16;
+
+// `Width` bytes, in the low end of a register where they do not fill one.
+template <Bytes Width>
+using Bits = Vector<std::uint64_t, (Width < 16 ? 16 : Width)>;
+
+template <Bytes Width>
+HWY_INLINE Bits<Width> load(const std::byte* at) {
+    if constexpr (Width >= 16) {
+        Bits<Width> bits;
+        __builtin_memcpy(&bits, at, Width);
+        return bits;
+    } else {
+        hwy::UnsignedFromSize<Width> word;
+        __builtin_memcpy(&word, at, Width);
+        return Bits<Width>(Vector<decltype(word), 16>{word});
+    }
+}
+
+template <Bytes Width>
+HWY_INLINE void store(std::byte* at, Bits<Width> bits) {
+    if constexpr (Width >= 16) {
+        __builtin_memcpy(at, &bits, Width);
+    } else {
+        const auto word = Vector<hwy::UnsignedFromSize<Width>, 16>(bits)[0];
+        __builtin_memcpy(at, &word, Width);
+    }
+}
+
+// The operation on any type of register.
+template <class Operation, class Register>
+HWY_INLINE Register operate(const Operation& operation, Register to, Register from) {
+    using Lanes = Vector<typename Operation::Lane, sizeof(Register)>;
+    return __builtin_bit_cast(Register,
+                              operation(__builtin_bit_cast(Lanes, to), __builtin_bit_cast(Lanes, from)));
+}
+
+template <Bytes Width, class Operation>
+HWY_INLINE Bits<Width> result(const Operation& operation, const std::byte* to, const std::byte* from) {
+    return operate(operation, load<Width>(to), load<Width>(from));
+}
+
+template <Bytes Width>
+struct Exactly {
+    template <class Operation>
+    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes) {
+        store<Width>(to, result<Width>(operation, to, from));
+    }
+};
+
+// From Width to 2 * Width bytes. Both ends are worked out before either is stored, so that the bytes
+// which they share get the same result twice.
+template <Bytes Width>
+struct BothEnds {
+    template <class Operation>
+    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
+        const auto head = result<Width>(operation, to, from);
+        const auto tail = result<Width>(operation, to + n - Width, from + n - Width);
+        store<Width>(to, head);
+        store<Width>(to + n - Width, tail);
+    }
+};
+
+// At least one full vector: both ends, and between them stores that are aligned if elements allow.
+struct Long {
+    template <class Operation>
+    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
+        const Bytes last = n - widest;
+        const auto head = result<widest>(operation, to, from);
+        const auto tail = result<widest>(operation, to + last, from + last);
+        Bytes at = widest - (reinterpret_cast<std::uintptr_t>(to) & (widest - Operation::unit));
+        for (; at + widest < last; at += 2 * widest) {
+            const auto first = result<widest>(operation, to + at, from + at);
+            const auto second = result<widest>(operation, to + at + widest, from + at + widest);
+            store<widest>(to + at, first);
+            store<widest>(to + at + widest, second);
+        }
+        if (at < last) store<widest>(to + at, result<widest>(operation, to + at, from + at));
+        store<widest>(to, head);
+        store<widest>(to + last, tail);
+    }
+};
+
+// Up to 2 * Width bytes, by branches.
+template <Bytes Width>
+struct Short {
+    template <class Operation>
+    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
+        if (n >= Width) {
+            BothEnds<Width>::apply(operation, to, from, n);
+        } else if constexpr (Width > Operation::unit) {
+            Short<Width / 2>::apply(operation, to, from, n);
+        }
+    }
+};
+
+#if SIDEWIRE_HAVE_MASKS
+
+template <Bytes Width>
+using ByteTag = hn::FixedTag<std::uint8_t, Width>;
+
+template <Bytes Width, class Mask>
+HWY_INLINE auto load_marked(Mask mask, const std::byte* at) {
+    return hn::MaskedLoad(mask, ByteTag<Width>{}, reinterpret_cast<const std::uint8_t*>(at));
+}
+
+template <Bytes Width, class Mask, class Register>
+HWY_INLINE void store_marked(Mask mask, std::byte* at, Register bytes) {
+    hn::BlendedStore(bytes, mask, ByteTag<Width>{}, reinterpret_cast<std::uint8_t*>(at));
+}
+
+// Up to Width bytes, with no branch.
+template <Bytes Width>
+struct Masked {
+    template <class Operation>
+    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
+        const auto mask = hn::FirstN(ByteTag<Width>{}, n);
+        store_marked<Width>(mask, to,
+                            operate(operation, load_marked<Width>(mask, to), load_marked<Width>(mask, from)));
+    }
+};
+
+// Up to two vectors, with no branch.
+struct TwiceMasked {
+    template <class Operation>
+    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
+        Masked<widest>::apply(operation, to, from, n);
+        Masked<widest>::apply(operation, to + widest, from + widest, n > widest ? n - widest : 0);
+    }
+};
+
+using UnderOneVector = Masked<widest>;
+
+#else
+
+using UnderOneVector = Short<widest / 2>;
+
+#endif
+
+struct AnyLength {
+    template <class Operation>
+    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
+        if (n >= widest) {
+            Long::apply(operation, to, from, n);
+        } else if constexpr (Operation::unit < widest) {
+            UnderOneVector::apply(operation, to, from, n);
+        }
+    }
+};
+
+template <Bytes Width, class Operation, class Loop>
+HWY_INLINE void with_length(const Operation& operation, Bytes length, const Loop& loop) {
+    if (length == Width) return loop.template over<Exactly<Width>>(operation);
+    if (length < 2 * Width || (Width == widest && length == 2 * Width)) {
+        if constexpr (Width > Operation::unit || Width == widest)
+            loop.template over<BothEnds<Width>>(operation);
+    } else if constexpr (Width < widest) {
+        with_length<2 * Width>(operation, length, loop);
+    } else {
+        loop.template over<Long>(operation);
+    }
+}
+
+// Runs loop.over<Way>(operation) with the best way for blocks of one length.
+template <class Operation, class Loop>
+HWY_INLINE void with_length(const Operation& operation, Bytes length, const Loop& loop) {
+    if constexpr (Operation::common) {
+        with_length<Operation::unit>(operation, length, loop);
+    } else if (length == Operation::unit) {
+        loop.template over<Exactly<Operation::unit>>(operation);
+    } else {
+        loop.template over<AnyLength>(operation);
+    }
+}
+
+// The same for blocks whose lengths differ.
+template <class Operation, class Loop>
+HWY_INLINE void with_lengths_up_to(const Operation& operation, [[maybe_unused]] Bytes longest,
+                                   const Loop& loop) {
+#if SIDEWIRE_HAVE_MASKS
+    if constexpr (Operation::common) {
+        if (longest <= 16) return loop.template over<Masked<16>>(operation);
+        if (longest <= 32) return loop.template over<Masked<32>>(operation);
+        if (longest > widest && longest <= 2 * widest) return loop.template over<TwiceMasked>(operation);
+    }
+#endif
+    loop.template over<AnyLength>(operation);
+}
+
+}  // namespace sidewire::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,246 @@
+#include "datatype/builders.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "datatype/memo.hpp"
+
+namespace sidewire {
+namespace {
+
+// An item this small is spelt out as blocks, which move faster than parts. The limits keep a
+// layout within a constant factor of its description.
+constexpr Count runs_always_spelt_out = 16;
+constexpr Count runs_spelt_out_in_short_lists = 256;
+constexpr std::size_t parts_spliced = 16;
+
+void check_count(Count count) {
+    if (count < 0) throw LayoutError("it has a negative count");
+}
+
+LayoutRef empty_layout(Element element, Bytes extent) {
+    return Layout::intern({.element = element, .extent = extent});
+}
+
+// Puts one more loop round the form, merged with the last where it can be; false if there is no room.
+bool wrap(Form& form, Loop loop) {
+    if (loop.count == 1) return true;
+    if (form.loop_count == 0 && form.body_is_run() && loop.stride == form.length) {
+        form.length = checked_product(form.length, loop.count);
+        return true;
+    }
+    if (form.loop_count > 0) {
+        Loop& last = form.loop_slots[form.loop_count - 1];
+        if (continues(last.count, last.stride, loop.stride)) {
+            last.count = checked_product(last.count, loop.count);
+            return true;
+        }
+    }
+    if (form.loop_count == Form::max_loops) return false;
+    form.loop_slots[form.loop_count++] = loop;
+    return true;
+}
+
+LayoutRef nest_form(Form form, std::span<const Loop> loops, Bytes origin, Bytes extent) {
+    while (!loops.empty() && wrap(form, loops.front())) loops = loops.subspan(1);
+    if (loops.empty()) {
+        form.origin = checked_sum(form.origin, origin);
+        form.extent = extent;
+        return Layout::intern(form);
+    }
+    const LayoutRef full = Layout::intern(form);
+    const Part part{0, 0, 1, full.get()};
+    return nest_form({.element = form.element, .length = full->size(), .parts = {&part, 1}}, loops, origin,
+                     extent);
+}
+
+bool alike(const Run& a, const Run& b) { return a.length == b.length; }
+bool alike(const Part& a, const Part& b) { return a.count == b.count && a.layout == b.layout; }
+
+template <class Entry>
+bool repeats(const std::vector<Entry>& entries, std::size_t period) {
+    const Bytes stride = checked_difference(entries[period].offset, entries[0].offset);
+    for (std::size_t i = period; i < entries.size(); ++i) {
+        const Entry& before = entries[i - period];
+        if (!alike(entries[i], before) || checked_difference(entries[i].offset, before.offset) != stride) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The fewest leading entries whose copies at one stride make up the whole list.
+template <class Entry>
+std::size_t shortest_period(const std::vector<Entry>& entries) {
+    const std::size_t n = entries.size();
+    std::size_t best = n;
+    for (std::size_t divisor = 1; divisor * divisor <= n && divisor < n; ++divisor) {
+        if (n % divisor != 0) continue;
+        if (repeats(entries, divisor)) return divisor;
+        if (divisor > 1 && repeats(entries, n / divisor)) best = n / divisor;
+    }
+    return best;
+}
+
+// Cuts the list down to what does not repeat, and returns the loops that restore it.
+template <class Entry>
+std::vector<Loop> fold(std::vector<Entry>& entries) {
+    std::vector<Loop> loops;
+    for (std::size_t period = 0; (period = shortest_period(entries)) < entries.size();) {
+        const Loop loop{static_cast<Count>(entries.size() / period),
+                        entries[period].offset - entries[0].offset};
+        loops.insert(loops.begin(), loop);
+        entries.resize(period);
+    }
+    return loops;
+}
+
+// How many leading runs one block list can hold; a run that fits in none stands alone.
+std::size_t listable(std::span<const Run> runs) {
+    Bytes length = 0;
+    std::size_t n = 0;
+    for (; n < runs.size(); ++n) {
+        length = checked_sum(length, runs[n].length);
+        const Bytes offset = checked_difference(runs[n].offset, runs[0].offset);
+        if (!std::in_range<std::int32_t>(offset) || !std::in_range<std::int32_t>(length)) break;
+    }
+    return std::max<std::size_t>(n, 1);
+}
+
+LayoutRef nest_runs(Element element, std::span<const Run> runs, std::span<const Loop> loops, Bytes origin,
+                    Bytes extent) {
+    if (runs.size() == 1) {
+        return nest_form({.element = element, .length = runs[0].length}, loops, origin, extent);
+    }
+    std::vector<std::int32_t> offsets(runs.size());
+    std::vector<std::int32_t> starts(runs.size() + 1);
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+        offsets[i] = runs[i].offset - runs[0].offset;
+        starts[i + 1] = starts[i] + runs[i].length;
+    }
+    return nest_form({.element = element, .length = starts.back(), .offsets = offsets, .starts = starts},
+                     loops, origin, extent);
+}
+
+LayoutRef build_strided(Element element, std::span<const Count> counts, std::span<const Bytes> strides) {
+    if (counts.size() != strides.size() + 1) throw LayoutError("it needs one more count than strides");
+    if (counts[0] % size_of(element) != 0) throw LayoutError("its rows are not a whole number of elements");
+    std::vector<Loop> loops{{counts[0] / size_of(element), Layout::of(element).extent()}};
+    for (std::size_t i = 0; i < strides.size(); ++i) loops.push_back({counts[i + 1], strides[i]});
+    const LayoutRef patch = nest(Layout::of(element), loops, 0, 0);
+    return nest(*patch, {}, 0, patch->true_upper() - patch->true_lower());
+}
+
+}  // namespace
+
+LayoutRef nest(const Layout& item, std::span<const Loop> loops, Bytes origin, Bytes extent) {
+    for (const Loop& loop : loops) check_count(loop.count);
+    if (item.size() == 0 || std::ranges::any_of(loops, [](const Loop& loop) { return loop.count == 0; })) {
+        return empty_layout(item.element(), extent);
+    }
+    return nest_form(item.form(), loops, origin, extent);
+}
+
+void Sequence::add(Bytes offset, Count count, const Layout& item) {
+    check_count(count);
+    element_if_empty_ = item.element();
+    if (count == 0 || item.size() == 0) return;
+    Range range{};
+    if (!item.reach(count, range)) throw_layout_overflow();
+    checked_sum(offset, range.begin);
+    checked_sum(offset, range.end);
+    element_ = element_.value_or(item.element()) == item.element() ? item.element() : Element::mixed;
+    place(offset, count, item);
+}
+
+void Sequence::place(Bytes offset, Count count, const Layout& item) {
+    if (item.dense()) return add_run({offset + item.true_lower(), count * item.size()});
+    const Form& form = item.form();
+    if (count * item.runs() <=
+        std::max(runs_always_spelt_out, runs_spelt_out_in_short_lists - std::ssize(runs_))) {
+        std::array<Run, runs_spelt_out_in_short_lists> runs;
+        const std::size_t n = Segment({nullptr, &item, count}).flatten(runs, count * item.size());
+        for (const Run& run : std::span(runs).first(n)) add_run({offset + run.offset, run.length});
+    } else if (count == 1 && form.loop_count == 0 && !form.parts.empty() &&
+               form.parts.size() <= parts_spliced) {
+        // Without this, a struct that grows by one field at a time would nest as deep as it is long.
+        const Bytes origin = checked_sum(offset, form.origin);
+        for (const Part& part : form.parts) {
+            const Bytes at = checked_sum(origin, part.offset);
+            if (part.layout->form().parts.empty()) {
+                place(at, part.count, *part.layout);
+            } else {
+                close_runs();
+                add_part(at, part.count, *part.layout);
+            }
+        }
+    } else {
+        close_runs();
+        add_part(offset, count, item);
+    }
+}
+
+void Sequence::add_run(Run run) {
+    if (!runs_.empty() && runs_.back().offset + runs_.back().length == run.offset) {
+        runs_.back().length = checked_sum(runs_.back().length, run.length);
+    } else {
+        runs_.push_back(run);
+    }
+}
+
+void Sequence::add_part(Bytes offset, Count count, const Layout& item) {
+    if (held_.empty() || held_.back().get() != &item) held_.emplace_back(item);
+    parts_.push_back({offset, 0, count, &item});
+}
+
+void Sequence::close_runs() {
+    for (std::span<const Run> rest = runs_; !rest.empty();) {
+        const std::size_t n = listable(rest);
+        if (n == 1) {
+            add_part(rest[0].offset, rest[0].length, Layout::of(Element::byte));
+        } else {
+            add_part(rest[0].offset, 1, *nest_runs(Element::byte, rest.first(n), {}, 0, 0));
+        }
+        rest = rest.subspan(n);
+    }
+    runs_.clear();
+}
+
+LayoutRef Sequence::finish(Bytes extent) {
+    if (!element_) return empty_layout(element_if_empty_, extent);
+    std::vector<Loop> loops;
+    if (parts_.empty()) {
+        loops = fold(runs_);
+        if (listable(runs_) == runs_.size())
+            return nest_runs(*element_, runs_, loops, runs_[0].offset, extent);
+    }
+    close_runs();
+    std::ranges::copy(fold(parts_), std::inserter(loops, loops.begin()));
+    const Part first = parts_[0];
+    if (parts_.size() == 1) {
+        Form form = first.layout->form();
+        form.element = *element_;
+        loops.insert(loops.begin(), {first.count, form.extent});
+        return nest_form(form, loops, first.offset, extent);
+    }
+    Bytes length = 0;
+    for (Part& part : parts_) {
+        part.offset = checked_difference(part.offset, first.offset);
+        part.start = length;
+        length = checked_sum(length, part.count * part.layout->size());
+    }
+    return nest_form({.element = *element_, .length = length, .parts = parts_}, loops, first.offset, extent);
+}
+
+const Layout& strided_layout(Element element, std::span<const Count> counts, std::span<const Bytes> strides) {
+    if (counts.size() + strides.size() >= MemoKey::capacity) throw LayoutError("it has more than 19 strides");
+    MemoKey key;
+    key.add(static_cast<std::int64_t>(element) + std::ssize(counts) * 256);
+    for (const Count count : counts) key.add(count);
+    for (const Bytes stride : strides) key.add(stride);
+    LayoutMemo& memo = LayoutMemo::local<Loop>();
+    if (const LayoutMemo::Entry* entry = memo.find(key)) return *entry->layout;
+    return memo.insert(key, build_strided(element, counts, strides));
+}
+
+}  // namespace sidewire

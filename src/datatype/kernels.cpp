@@ -1,0 +1,189 @@
+// Fills the kernel table. Highway compiles this file once for each vector target.
+#include "datatype/kernels.hpp"
+
+// The kernels need vectors of a known size, and gain too little from the SSE levels to repay their build
+// time.
+#define HWY_DISABLED_TARGETS \
+    (HWY_SSSE3 | HWY_SSE4 | HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "datatype/kernels.cpp"
+#include <hwy/foreach_target.h>
+
+#include "datatype/shuffles-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sidewire::HWY_NAMESPACE {
+
+inline void install(Op op, Element element, const Kernels& kernels) {
+    kernel_table.plain[static_cast<std::size_t>(op)][static_cast<std::size_t>(element)] = kernels;
+}
+
+template <class Lane, Op... Which>
+void install_lanewise(std::initializer_list<Element> elements) {
+    for (const Element element : elements)
+        (install(Which, element, vector_kernels<Lanewise<Which, Lane>>()), ...);
+}
+
+// Only MIN and MAX see the sign. Unsigned lanes wrap, where signed ones would be undefined.
+template <class Signed>
+void install_integers(Element with_sign, Element without, Element logical) {
+    using Unsigned = std::make_unsigned_t<Signed>;
+    install_lanewise<Unsigned, Op::sum, Op::prod>({with_sign, without});
+    install_lanewise<Unsigned, Op::land, Op::lor, Op::lxor>({with_sign, without, logical});
+    install_lanewise<Unsigned, Op::min, Op::max>({without});
+    install_lanewise<Signed, Op::min, Op::max>({with_sign});
+}
+
+template <class Lane>
+void install_floats(Element real, Element complex) {
+    install_lanewise<Lane, Op::sum, Op::prod, Op::min, Op::max>({real});
+    install_lanewise<Lane, Op::sum>({complex});
+    install(Op::prod, complex, vector_kernels<ComplexProduct<Lane>>());
+}
+
+template <class Value, class Index>
+void install_pair(Element element) {
+    install(Op::minloc, element, vector_kernels<Locate<Op::minloc, Value, Index>>());
+    install(Op::maxloc, element, vector_kernels<Locate<Op::maxloc, Value, Index>>());
+}
+
+template <class Lane, int Components>
+void install_scaled(Element element) {
+    const auto index = static_cast<std::size_t>(element);
+    kernel_table.scaled_copy[index] = vector_kernels<Scaled<Op::replace, Lane, Components>>();
+    kernel_table.scaled_sum[index] = vector_kernels<Scaled<Op::sum, Lane, Components>>();
+}
+
+template <Op Which>
+void install_bytewise() {
+    kernel_table.plain[static_cast<std::size_t>(Which)].fill(vector_kernels<Lanewise<Which, std::uint8_t>>());
+}
+
+void install_all() {
+    using enum Element;
+    install_bytewise<Op::replace>();
+    install_bytewise<Op::band>();
+    install_bytewise<Op::bor>();
+    install_bytewise<Op::bxor>();
+    install_integers<std::int8_t>(int8, uint8, logical8);
+    install_integers<std::int16_t>(int16, uint16, logical16);
+    install_integers<std::int32_t>(int32, uint32, logical32);
+    install_integers<std::int64_t>(int64, uint64, logical64);
+    install_floats<float>(float32, complex_float32);
+    install_floats<double>(float64, complex_float64);
+    install_pair<std::int32_t, std::int32_t>(two_int32);
+    install_pair<std::int64_t, std::int64_t>(two_int64);
+    install_pair<float, std::int32_t>(float_int);
+    install_pair<float, float>(two_float32);
+    install_pair<double, double>(two_float64);
+    install_scaled<std::uint32_t, 1>(int32);
+    install_scaled<std::uint64_t, 1>(int64);
+    install_scaled<float, 1>(float32);
+    install_scaled<double, 1>(float64);
+    install_scaled<float, 2>(complex_float32);
+    install_scaled<double, 2>(complex_float64);
+}
+
+}  // namespace sidewire::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+
+#include "datatype/wide-inl.hpp"
+
+namespace sidewire {
+namespace HWY_NAMESPACE {
+
+template <class T, Op... Which>
+void install_numbers(Element element) {
+    (install(Which, element, wide_kernels<OneNumber<Which, T>>()), ...);
+}
+
+template <class T>
+void install_wide_floats(Element real, Element complex) {
+    install_numbers<T, Op::sum, Op::prod, Op::min, Op::max>(real);
+    install_numbers<T, Op::sum>(complex);
+    install(Op::prod, complex, wide_kernels<OneComplexProduct<T>>());
+}
+
+template <class Value>
+void install_padded_pair(Element element) {
+    install(Op::minloc, element, wide_kernels<OnePair<Op::minloc, Value>>());
+    install(Op::maxloc, element, wide_kernels<OnePair<Op::maxloc, Value>>());
+}
+
+void install_wide() {
+    using enum Element;
+    install_numbers<__uint128_t, Op::sum, Op::prod, Op::land, Op::lor, Op::lxor>(int128);
+    install_numbers<__uint128_t, Op::land, Op::lor, Op::lxor>(logical128);
+    install_numbers<__int128_t, Op::min, Op::max>(int128);
+    install_wide_floats<long double>(long_double, complex_long_double);
+    install_wide_floats<Float128>(float128, complex_float128);
+    install_padded_pair<short>(short_int);
+    install_padded_pair<long>(long_int);
+    install_padded_pair<double>(double_int);
+    install_padded_pair<long double>(long_double_int);
+}
+
+}  // namespace HWY_NAMESPACE
+
+KernelTable kernel_table;
+
+namespace {
+
+struct Target {
+    std::string_view name;
+    std::int64_t flag;
+    void (*install)();
+};
+
+std::vector<Target> usable_targets() {
+    std::vector<Target> targets{{"avx512", HWY_AVX3, HWY_CHOOSE_AVX3(install_all)},
+                                {"avx2", HWY_AVX2, HWY_CHOOSE_AVX2(install_all)},
+                                {"neon", HWY_NEON, HWY_CHOOSE_NEON(install_all)}};
+    const std::int64_t supported = hwy::SupportedTargets();
+    std::erase_if(targets, [&](const Target& target) {
+        return target.install == nullptr || (target.flag & supported) == 0;
+    });
+    targets.push_back({"baseline", HWY_STATIC_TARGET, HWY_STATIC_DISPATCH(install_all)});
+    return targets;
+}
+
+std::string_view install_target(const Target& target) {
+    target.install();
+    HWY_STATIC_DISPATCH(install_wide)();
+    const Element plain_char = std::is_signed_v<char> ? Element::int8 : Element::uint8;
+    for (std::size_t op = 0; op < op_count; ++op) {
+        HWY_NAMESPACE::install(static_cast<Op>(op), Element::character,
+                               kernels_for(static_cast<Op>(op), plain_char));
+    }
+    kernel_table.plain[static_cast<std::size_t>(Op::no_op)].fill(
+        {[](std::byte*, const std::byte*, Bytes, const void*) {}, nullptr, nullptr, nullptr, nullptr, 1});
+    return target.name;
+}
+
+std::string_view current_target = install_target(usable_targets().front());
+
+}  // namespace
+
+std::string_view vector_target() { return current_target; }
+
+std::vector<std::string_view> vector_targets() {
+    std::vector<std::string_view> names;
+    for (const Target& target : usable_targets()) names.push_back(target.name);
+    return names;
+}
+
+bool use_vector_target(std::string_view name) {
+    for (const Target& target : usable_targets()) {
+        if (name != "auto" && name != target.name) continue;
+        if (target.name != current_target) current_target = install_target(target);
+        return true;
+    }
+    return false;
+}
+
+}  // namespace sidewire
+
+#endif

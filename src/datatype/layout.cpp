@@ -1,0 +1,245 @@
+#include "datatype/layout.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <mutex>
+#include <numeric>
+#include <unordered_map>
+#include <unordered_set>
+
+namespace sidewire {
+namespace {
+
+template <class Value>
+struct Located {
+    Value value;
+    int index;
+};
+
+constexpr Bytes extent_of(Element element) {
+    switch (element) {
+        case Element::short_int: return sizeof(Located<short>);
+        case Element::long_int: return sizeof(Located<long>);
+        case Element::double_int: return sizeof(Located<double>);
+        case Element::long_double_int: return sizeof(Located<long double>);
+        default: return size_of(element);
+    }
+}
+
+// The one predefined type with a gap inside it.
+constexpr std::array<std::int32_t, 2> short_int_offsets{0, offsetof(Located<short>, index)};
+constexpr std::array<std::int32_t, 3> short_int_starts{0, sizeof(short), sizeof(short) + sizeof(int)};
+
+bool equal(const Form& a, const Form& b) {
+    return a.element == b.element && a.extent == b.extent && a.origin == b.origin && a.length == b.length &&
+           std::ranges::equal(a.loops(), b.loops()) && std::ranges::equal(a.offsets, b.offsets) &&
+           std::ranges::equal(a.starts, b.starts) && std::ranges::equal(a.parts, b.parts);
+}
+
+template <class T>
+std::size_t hash_bytes(std::span<const T> values) {
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+}
+
+std::size_t hash_of(const Form& form) {
+    const std::array<std::size_t, 8> fields{static_cast<std::size_t>(form.element),
+                                            static_cast<std::size_t>(form.extent),
+                                            static_cast<std::size_t>(form.origin),
+                                            static_cast<std::size_t>(form.length),
+                                            hash_bytes(form.loops()),
+                                            hash_bytes(form.offsets),
+                                            hash_bytes(form.starts),
+                                            hash_bytes(form.parts)};
+    return hash_bytes(std::span<const std::size_t>(fields));
+}
+
+struct InternTable {
+    std::mutex mutex;
+    std::unordered_multimap<std::size_t, const Layout*> layouts;
+    std::uint64_t last_id = element_count;
+};
+
+// Never destroyed, since layouts are released from other destructors at exit.
+InternTable& intern_table() {
+    static auto* const table = new InternTable;
+    return *table;
+}
+
+constexpr Range no_bounds{std::numeric_limits<Bytes>::max(), std::numeric_limits<Bytes>::min()};
+
+Range hull(Range a, Range b) { return {std::min(a.begin, b.begin), std::max(a.end, b.end)}; }
+
+Range shifted(Range range, Bytes by) { return {checked_sum(range.begin, by), checked_sum(range.end, by)}; }
+
+}  // namespace
+
+void throw_layout_overflow() { throw LayoutError("its size or its bounds do not fit in 64 bits"); }
+
+struct Layout::Owned : Layout {
+    Owned(const Form& form, std::size_t form_hash)
+        : Layout(form),
+          hash(form_hash),
+          offsets(form.offsets.begin(), form.offsets.end()),
+          starts(form.starts.begin(), form.starts.end()),
+          parts(form.parts.begin(), form.parts.end()) {
+        form_.offsets = offsets;
+        form_.starts = starts;
+        form_.parts = parts;
+        held.reserve(parts.size());
+        for (const Part& part : parts) held.emplace_back(*part.layout);
+    }
+    Owned(const Owned&) = delete;
+    Owned& operator=(const Owned&) = delete;
+    ~Owned() { delete wire_map_.load(std::memory_order_relaxed); }
+
+    std::size_t hash;
+    std::vector<std::int32_t> offsets;
+    std::vector<std::int32_t> starts;
+    std::vector<Part> parts;
+    std::vector<LayoutRef> held;
+};
+
+constexpr Layout::Layout(Element element)
+    : size_(size_of(element)),
+      bounds_{0, size_},
+      id_(static_cast<std::uint64_t>(element) + 1),
+      dense_(size_ == extent_of(element)),
+      form_{.element = element, .extent = extent_of(element), .length = size_},
+      runs_(1),
+      run_divisor_(size_) {
+    if (element == Element::short_int) {
+        form_.offsets = short_int_offsets;
+        form_.starts = short_int_starts;
+        bounds_.end = form_.extent;
+        splits_elements_ = true;
+        runs_ = 2;
+        run_divisor_ = shortest_block_ = sizeof(short);
+        longest_block_ = sizeof(int);
+    }
+    body_bounds_ = bounds_;
+}
+
+template <std::size_t... Index>
+constexpr std::array<Layout, element_count> Layout::make_predefined(std::index_sequence<Index...>) {
+    return {Layout(static_cast<Element>(Index))...};
+}
+
+constinit const std::array<Layout, element_count> Layout::predefined_ =
+    make_predefined(std::make_index_sequence<element_count>{});
+
+Layout::Layout(const Form& form) : size_(form.length), form_(form), references_(1) {
+    if (!form.offsets.empty()) {
+        measure_blocks();
+    } else if (!form.parts.empty()) {
+        measure_parts();
+    } else {
+        body_bounds_ = {0, form.length};
+        runs_ = form.length > 0 ? 1 : 0;
+        run_divisor_ = form.length;
+        dense_ = form.length == 0 || (form.loop_count == 0 && form.extent == form.length);
+    }
+    bounds_ = shifted(body_bounds_, form.origin);
+    for (const Loop& loop : form.loops()) {
+        bounds_ = hull(bounds_, shifted(bounds_, checked_product(loop.count - 1, loop.stride)));
+        size_ = checked_product(size_, loop.count);
+        runs_ *= loop.count;
+    }
+    checked_difference(bounds_.end, bounds_.begin);
+    if (size_ % grain() != 0) throw LayoutError("its size is not a whole number of elements");
+    splits_elements_ = run_divisor_ % grain() != 0;
+}
+
+void Layout::measure_blocks() {
+    body_bounds_ = no_bounds;
+    shortest_block_ = form_.length;
+    runs_ = std::ssize(form_.offsets);
+    for (Count i = 0; i < runs_; ++i) {
+        const Bytes length = form_.starts[i + 1] - form_.starts[i];
+        body_bounds_ = hull(body_bounds_, {form_.offsets[i], form_.offsets[i] + length});
+        shortest_block_ = std::min(shortest_block_, length);
+        longest_block_ = std::max(longest_block_, length);
+        if (run_divisor_ == 0 || length % run_divisor_ != 0) run_divisor_ = std::gcd(run_divisor_, length);
+    }
+}
+
+void Layout::measure_parts() {
+    body_bounds_ = no_bounds;
+    for (const Part& part : form_.parts) {
+        const Layout& item = *part.layout;
+        Range range{};
+        if (!item.reach(part.count, range)) throw_layout_overflow();
+        body_bounds_ = hull(body_bounds_, shifted(range, part.offset));
+        runs_ += item.dense_ ? 1 : part.count * item.runs_;
+        run_divisor_ = std::gcd(run_divisor_, item.dense_ ? part.count * item.size_ : item.run_divisor_);
+        depth_ = std::max(depth_, item.depth_ + 1);
+    }
+    if (depth_ > Form::max_depth) throw LayoutError("its irregular parts nest more than 64 deep");
+}
+
+LayoutRef Layout::intern(const Form& form) {
+    if (equal(form, of(form.element).form_)) return of(form.element);
+    const std::size_t hash = hash_of(form);
+    InternTable& table = intern_table();
+    const std::lock_guard lock(table.mutex);
+    for (auto [entry, end] = table.layouts.equal_range(hash); entry != end; ++entry) {
+        const Layout* known = entry->second;
+        if (equal(known->form_, form) && known->retain_if_alive()) return LayoutRef(known);
+    }
+    // Should this throw, the caller still holds the parts, so that no release comes back for the lock.
+    auto made = std::make_unique<Owned>(form, hash);
+    made->id_ = ++table.last_id;
+    table.layouts.emplace(hash, made.get());
+    return LayoutRef(made.release());
+}
+
+std::size_t Layout::interned_count() {
+    InternTable& table = intern_table();
+    const std::lock_guard lock(table.mutex);
+    return table.layouts.size();
+}
+
+// A layout stays in the table for a moment after its last release, and must not come back to life.
+bool Layout::retain_if_alive() const {
+    std::int64_t seen = references_.load(std::memory_order_relaxed);
+    while (seen != 0 && !references_.compare_exchange_weak(seen, seen + 1, std::memory_order_relaxed)) {
+    }
+    return seen != 0;
+}
+
+void Layout::release() const {
+    // Orders every holder's last use before the deletion.
+    if (references_.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    const std::unique_ptr<const Owned> dying(static_cast<const Owned*>(this));
+    InternTable& table = intern_table();
+    const std::lock_guard lock(table.mutex);
+    const auto [first, end] = table.layouts.equal_range(dying->hash);
+    table.layouts.erase(std::find_if(first, end, [this](const auto& entry) { return entry.second == this; }));
+}
+
+Bytes Layout::footprint() const {
+    const auto own = [](const Layout* layout) -> Bytes {
+        if (layout->predefined()) return 0;
+        const Form& form = layout->form_;
+        return sizeof(Owned) + form.offsets.size_bytes() + form.starts.size_bytes() +
+               form.parts.size() * (sizeof(Part) + sizeof(LayoutRef));
+    };
+    if (form_.parts.empty()) return own(this);
+    const std::vector<const Layout*> all = closure(*this);
+    return std::transform_reduce(all.begin(), all.end(), Bytes{0}, std::plus{}, own);
+}
+
+std::vector<const Layout*> closure(const Layout& layout) {
+    std::vector<const Layout*> all;
+    std::unordered_set<const Layout*> seen;
+    const auto visit = [&](const auto& self, const Layout* next) -> void {
+        for (const Part& part : next->form().parts) {
+            if (seen.insert(part.layout).second) self(self, part.layout);
+        }
+        all.push_back(next);
+    };
+    visit(visit, &layout);
+    return all;
+}
+
+}  // namespace sidewire

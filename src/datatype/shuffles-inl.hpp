@@ -1,0 +1,187 @@
+// The kernels that rearrange blocks inside registers. Included once for each vector target.
+#if defined(SIDEWIRE_SHUFFLES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef SIDEWIRE_SHUFFLES_INL
+#undef SIDEWIRE_SHUFFLES_INL
+#else
+#define SIDEWIRE_SHUFFLES_INL
+#endif
+
+#include "datatype/loops-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace sidewire::HWY_NAMESPACE {
+
+#if SIDEWIRE_HAVE_MASKS
+
+using FullBytes = hn::Vec<ByteTag<widest>>;
+
+HWY_INLINE auto mask_of(std::uint64_t bits) {
+    return hn::LoadMaskBits(ByteTag<widest>{}, reinterpret_cast<const std::uint8_t*>(&bits));
+}
+
+struct Unmoved {
+    HWY_INLINE FullBytes operator()(FullBytes bytes) const { return bytes; }
+};
+
+// For stencils that mark only whole 32-bit lanes.
+class LaneShuffle {
+public:
+    static bool suits(std::uint64_t bits) { return (bits & lane_starts) * 0xf == bits; }
+
+    explicit LaneShuffle(Stencil stencil) {
+        const auto sources =
+            _mm512_maskz_compress_epi32(_pext_u64(stencil.from, lane_starts), hn::Iota(Tag{}, 0).raw);
+        indices_.raw = _mm512_maskz_expand_epi32(_pext_u64(stencil.to, lane_starts), sources);
+    }
+
+    HWY_INLINE FullBytes operator()(FullBytes bytes) const {
+        return hn::BitCast(ByteTag<widest>{}, hn::TableLookupLanes(hn::BitCast(Tag{}, bytes), indices_));
+    }
+
+private:
+    using Tag = hn::Full512<std::uint32_t>;
+    static constexpr std::uint64_t lane_starts = 0x1111111111111111U;
+    hn::Indices512<std::uint32_t> indices_;
+};
+
+// Before VBMI, AVX-512 permutes nothing finer than 16 bits. So even and odd bytes each fetch the word
+// that holds their source, and shift it into place.
+class ByteShuffle {
+public:
+    explicit ByteShuffle(Stencil stencil) {
+        alignas(widest) std::uint8_t sources[widest] = {};
+        for (; stencil.to != 0; stencil.to &= stencil.to - 1, stencil.from &= stencil.from - 1) {
+            sources[__builtin_ctzll(stencil.to)] = __builtin_ctzll(stencil.from);
+        }
+        const auto both = Words(load<widest>(reinterpret_cast<const std::byte*>(sources)));
+        even_ = both & 0xff;
+        odd_ = both >> 8;
+    }
+
+    HWY_INLINE FullBytes operator()(FullBytes bytes) const {
+        return {__m512i((fetch(bytes, even_) & 0xff) | (fetch(bytes, odd_) << 8))};
+    }
+
+private:
+    using Words = Vector<std::uint16_t, widest>;
+
+    static HWY_INLINE Words fetch(FullBytes bytes, Words sources) {
+        return Words(_mm512_permutexvar_epi16(__m512i(sources >> 1), bytes.raw)) >> ((sources & 1) << 3);
+    }
+
+    Words even_;
+    Words odd_;
+};
+
+template <class Shuffle>
+struct Stencilled {
+    template <class Operation>
+    HWY_INLINE void over(const Operation& operation, const RowLoop& loop) const {
+        const auto to_mask = mask_of(stencil.to);
+        const auto from_mask = mask_of(stencil.from);
+        for (Count j = 0; j < loop.outer.count; ++j) {
+            std::byte* to = loop.to + j * loop.outer.to;
+            const std::byte* from = loop.from + j * loop.outer.from;
+            for (Count i = loop.inner.count; i > 0; --i, to += loop.inner.to, from += loop.inner.from) {
+                const FullBytes moved = shuffle(load_marked<widest>(from_mask, from));
+                store_marked<widest>(to_mask, to,
+                                     operate(operation, load_marked<widest>(to_mask, to), moved));
+            }
+        }
+    }
+
+    Stencil stencil;
+    Shuffle shuffle;
+};
+
+template <class Operation>
+void stencil_kernel(std::byte* to, const std::byte* from, Stencil stencil, const Steps& inner,
+                    const Steps& outer, const void* scale) {
+    const Operation operation(scale);
+    const RowLoop loop{to, from, 0, inner, outer};
+    if (stencil.to == stencil.from) {
+        Stencilled<Unmoved>{stencil, {}}.over(operation, loop);
+    } else if (LaneShuffle::suits(stencil.to) && LaneShuffle::suits(stencil.from)) {
+        Stencilled<LaneShuffle>{stencil, LaneShuffle(stencil)}.over(operation, loop);
+    } else {
+        Stencilled<ByteShuffle>{stencil, ByteShuffle(stencil)}.over(operation, loop);
+    }
+}
+
+#endif
+
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+
+// Dealing the even lanes of each pair of rows to the upper half of a tile, and the odd ones to the
+// lower, transposes it in log2(side) rounds.
+template <class Tag, class Register, std::size_t... I>
+HWY_INLINE void deal(Register* rows, std::index_sequence<I...>) {
+    const Register dealt[] = {hn::ConcatEven(Tag{}, rows[2 * I + 1], rows[2 * I])...,
+                              hn::ConcatOdd(Tag{}, rows[2 * I + 1], rows[2 * I])...};
+    ((rows[I] = dealt[I], rows[I + sizeof...(I)] = dealt[I + sizeof...(I)]), ...);
+}
+
+template <class Cell, class Operation, std::size_t... I>
+HWY_INLINE void transpose_tile(const Operation& operation, std::byte* to, Bytes to_stride,
+                               const std::byte* from, Bytes from_stride, std::index_sequence<I...>) {
+    constexpr std::size_t side = sizeof...(I);
+    constexpr Bytes width = side * sizeof(Cell);
+    using Tag = hn::FixedTag<Cell, side>;
+    using Register = hn::Vec<Tag>;
+    Register rows[] = {__builtin_bit_cast(Register, load<width>(from + Bytes{I} * from_stride))...};
+#pragma GCC unroll 4
+    for (std::size_t round = 1; round < side; round *= 2)
+        deal<Tag>(rows, std::make_index_sequence<side / 2>{});
+    ((store<width>(to, operate(operation, load<width>(to), __builtin_bit_cast(Bits<width>, rows[I]))),
+      to += to_stride),
+     ...);
+}
+
+template <class Cell, class Operation>
+HWY_INLINE Count transpose_tiles(const Operation& operation, std::byte* to, const std::byte* from, Steps down,
+                                 Steps across) {
+    constexpr Count side = sizeof(Cell) == 1 ? 16 : std::min<Count>(8, widest / sizeof(Cell));
+    for (Count row = 0; row + side <= down.count; row += side) {
+        for (Count column = 0; column + side <= across.count; column += side) {
+            transpose_tile<Cell>(operation, to + row * down.to + column * across.to, down.to,
+                                 from + row * down.from + column * across.from, across.from,
+                                 std::make_index_sequence<side>{});
+        }
+    }
+    return side;
+}
+
+template <class Operation>
+Count transpose_kernel(std::byte* to, const std::byte* from, Bytes length, const Steps& down,
+                       const Steps& across, const void* scale) {
+    const Operation operation(scale);
+    if (length == 8) return transpose_tiles<std::uint64_t>(operation, to, from, down, across);
+    if constexpr (Operation::unit <= 4) {
+        if (length == 4) return transpose_tiles<std::uint32_t>(operation, to, from, down, across);
+    }
+    if constexpr (Operation::unit == 1) {
+        if (length == 2) return transpose_tiles<std::uint16_t>(operation, to, from, down, across);
+        if (length == 1) return transpose_tiles<std::uint8_t>(operation, to, from, down, across);
+    }
+    return 0;
+}
+
+#endif
+
+template <class Operation>
+Kernels vector_kernels() {
+    Kernels kernels{run_kernel<Operation>, rows_kernel<Operation>, list_kernel<Operation>, nullptr, nullptr,
+                    Operation::unit};
+#if SIDEWIRE_HAVE_MASKS
+    kernels.stencil = stencil_kernel<Operation>;
+#endif
+#if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128
+    if constexpr (Operation::common) kernels.transpose = transpose_kernel<Operation>;
+#endif
+    return kernels;
+}
+
+}  // namespace sidewire::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

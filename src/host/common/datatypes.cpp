@@ -1,0 +1,195 @@
+// Hosts reuse a handle as soon as its type is freed, and only an attribute tells when that happens.
+// An attribute costs more than a small transfer, so a small type built on predefined ones is recognised
+// by its description instead, until it has been used often enough to repay one.
+#include "host/common/datatypes.hpp"
+
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "datatype/memo.hpp"
+#include "host/common/decode.hpp"
+#include "host/common/predefined.hpp"
+
+namespace sidewire {
+namespace {
+
+constexpr std::uint64_t hits_per_attribute = 1024;
+
+struct Attribute {
+    MPI_Datatype type;
+    LayoutRef layout;
+};
+
+struct Registry {
+    std::unordered_map<MPI_Datatype, Element> types;
+    std::vector<std::pair<MPI_Op, Op>> ops;
+    int keyval = MPI_KEYVAL_INVALID;
+    // Held round calls to the host, so that a type never gets a second attribute in place of one in use.
+    std::mutex attaching;
+    // Never held round calls to the host, which has its own lock when it calls forget().
+    std::mutex listing;
+    std::unordered_set<const Attribute*> attributes;
+};
+
+// A plain pointer, since a program may finalize from a handler that runs after static destructors.
+Registry* registry = nullptr;
+
+int forget(MPI_Datatype, int, void* value, void*) {
+    const std::unique_ptr<const Attribute> attribute(static_cast<const Attribute*>(value));
+    cached_layouts.withdraw(attribute->type);
+    const std::lock_guard lock(registry->listing);
+    registry->attributes.erase(attribute.get());
+    return MPI_SUCCESS;
+}
+
+const Layout* attached_layout(MPI_Datatype type) {
+    void* value = nullptr;
+    int found = 0;
+    check_datatype_call(PMPI_Type_get_attr(type, registry->keyval, &value, &found));
+    if (found == 0) return nullptr;
+    const Layout* layout = static_cast<const Attribute*>(value)->layout.get();
+    cached_layouts.offer(type, layout);
+    return layout;
+}
+
+const Layout& attach(MPI_Datatype type, const Layout& layout) {
+    const std::lock_guard attaching(registry->attaching);
+    if (const Layout* known = attached_layout(type)) return *known;
+    auto attribute = std::make_unique<Attribute>(Attribute{type, layout});
+    check_datatype_call(PMPI_Type_set_attr(type, registry->keyval, attribute.get()));
+    cached_layouts.offer(type, &layout);
+    const std::lock_guard listing(registry->listing);
+    registry->attributes.insert(attribute.release());
+    return layout;
+}
+
+LayoutRef named_layout(MPI_Datatype type) {
+    const auto known = registry->types.find(type);
+    return known != registry->types.end() ? Layout::of(known->second) : decode_unknown(type);
+}
+
+// Children get no attribute: on some hosts they are copies, about to be freed.
+LayoutRef layout_of_child(MPI_Datatype type) {
+    if (const Layout* const* cached = cached_layouts.find(type)) return **cached;
+    const Envelope envelope(type);
+    if (envelope.combiner == MPI_COMBINER_NAMED) return named_layout(type);
+    return decode(type, Contents(type, envelope), layout_of_child);
+}
+
+LayoutRef decode_or_refuse(MPI_Datatype type, const Contents& contents) {
+    try {
+        return decode(type, contents, layout_of_child);
+    } catch (const LayoutError& error) {
+        fail(ErrorClass::type, "the datatype cannot be used: ", error.what());
+    }
+}
+
+// The contents of a type small enough for the memo, read with no allocation.
+struct SmallContents {
+    static constexpr int capacity = MemoKey::capacity - 1;
+
+    static bool holds(const Envelope& envelope) {
+        return envelope.integers + envelope.addresses + envelope.counts + envelope.types <= capacity;
+    }
+
+    // A key in the memo names only predefined children, whose handles are never reused.
+    void describe(const Envelope& envelope, MemoKey& key) const {
+        key.add(std::int64_t{envelope.combiner} * 64 + envelope.counts);
+        for (int i = 0; i < envelope.types; ++i) key.add(cached_layouts.key(children[i]));
+        for (int i = 0; i < envelope.integers; ++i) key.add(ints[i]);
+        for (int i = 0; i < envelope.addresses; ++i) key.add(aints[i]);
+        for (int i = 0; i < envelope.counts; ++i) key.add(large[i]);
+    }
+
+    int ints[capacity];
+    MPI_Aint aints[capacity];
+    MPI_Count large[capacity];
+    MPI_Datatype children[capacity];
+};
+
+[[gnu::noinline]] const Layout& learn_small(MPI_Datatype type, const Envelope& envelope,
+                                            const SmallContents& small, const MemoKey& key) {
+    const Contents contents(envelope, small.ints, small.aints, small.large, small.children);
+    if (contents.flat()) return LayoutMemo::local<Registry>().insert(key, decode_or_refuse(type, contents));
+    const Layout* known = attached_layout(type);
+    return known != nullptr ? *known : attach(type, *decode_or_refuse(type, contents));
+}
+
+const Layout& small_layout(MPI_Datatype type, const Envelope& envelope) {
+    SmallContents small;
+    envelope.get_contents(type, small.ints, small.aints, small.large, small.children);
+    MemoKey key;
+    small.describe(envelope, key);
+    LayoutMemo::Entry* entry = LayoutMemo::local<Registry>().find(key);
+    if (entry == nullptr) return learn_small(type, envelope, small, key);
+    if (++entry->hits % hits_per_attribute == 0) return attach(type, *entry->layout);
+    return *entry->layout;
+}
+
+[[gnu::noinline]] const Layout& other_layout(MPI_Datatype type, const Envelope& envelope) {
+    const bool named = envelope.combiner == MPI_COMBINER_NAMED;
+    if (named && registry->types.contains(type)) return Layout::of(registry->types.at(type));
+    if (const Layout* known = attached_layout(type)) return *known;
+    return attach(type, *(named ? decode_unknown(type) : decode_or_refuse(type, Contents(type, envelope))));
+}
+
+}  // namespace
+
+void start_datatypes() {
+    if (registry != nullptr) return;
+    registry = new Registry;
+    for (const auto& [type, element] : predefined_types()) {
+        if (registry->types.emplace(type, element).second) cached_layouts.offer(type, &Layout::of(element));
+    }
+    registry->ops = predefined_ops();
+    for (const auto& [handle, op] : registry->ops) cached_ops.offer(handle, op);
+    check_datatype_call(PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &registry->keyval, nullptr));
+}
+
+// No attribute may stay behind: the host could call forget() after this code has been unloaded.
+void stop_datatypes() {
+    if (registry == nullptr) return;
+    std::vector<MPI_Datatype> attached;
+    for (const Attribute* attribute : registry->attributes) attached.push_back(attribute->type);
+    for (MPI_Datatype type : attached) PMPI_Type_delete_attr(type, registry->keyval);
+    PMPI_Type_free_keyval(&registry->keyval);
+    delete std::exchange(registry, nullptr);
+}
+
+const Layout& uncached_layout_of(MPI_Datatype type) {
+    if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) fail(ErrorClass::type, "the datatype is null");
+    if (cached_layouts.taken(type)) {
+        // It may have an attribute, and have lost its slot to another type.
+        if (const Layout* known = attached_layout(type)) return *known;
+    }
+    const Envelope envelope(type);
+    if (envelope.combiner != MPI_COMBINER_NAMED && SmallContents::holds(envelope))
+        return small_layout(type, envelope);
+    return other_layout(type, envelope);
+}
+
+const Layout* find_layout(MPI_Datatype type) noexcept {
+    try {
+        return &layout_of(type);
+    } catch (const std::exception&) {
+        return nullptr;
+    }
+}
+
+const Op* find_op(MPI_Op op) noexcept {
+    if (const Op* cached = cached_ops.find(op)) return cached;
+    for (const auto& [handle, known] : registry->ops) {
+        if (handle == op) return &known;
+    }
+    return nullptr;
+}
+
+Op uncached_op_of(MPI_Op op) {
+    const Op* found = find_op(op);
+    if (found == nullptr)
+        fail(ErrorClass::op, "one-sided communication takes only the predefined operations");
+    return *found;
+}
+
+}  // namespace sidewire
