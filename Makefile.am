@@ -27,4 +27,5 @@ include src/onesided/Makefile.mk
 include src/host/common/Makefile.mk
 include src/host/openmpi/Makefile.mk
 include test/unit/Makefile.mk
+include test/unit/device/Makefile.mk
 include bench/kernels.mk

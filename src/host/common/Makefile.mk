@@ -1,11 +1,16 @@
 # Compiled once for each host.
 host_common_sources = \
+	src/host/common/datatypes.cpp \
 	src/host/common/datatypes.hpp \
+	src/host/common/decode.cpp \
+	src/host/common/decode.hpp \
 	src/host/common/errors.cpp \
 	src/host/common/errors.hpp \
 	src/host/common/hints.cpp \
 	src/host/common/hints.hpp \
 	src/host/common/host_window.cpp \
 	src/host/common/host_window.hpp \
+	src/host/common/predefined.cpp \
+	src/host/common/predefined.hpp \
 	src/host/common/runtime.cpp \
 	src/host/common/runtime.hpp

@@ -1,0 +1,88 @@
+#include <gtest/gtest.h>
+
+#include <numeric>
+#include <random>
+#include <thread>
+
+#include "onesided/memory/epoch_lock.hpp"
+#include "onesided/memory/range_lock.hpp"
+
+namespace sidewire {
+namespace {
+
+using enum LockMode;
+
+TEST(EpochLock, ServesInOrderAndAdmitsNeighbouringReadersTogether) {
+    EpochLock lock;
+    const auto first_reader = lock.enqueue(shared);
+    const auto second_reader = lock.enqueue(shared);
+    const auto writer = lock.enqueue(exclusive);
+    const auto late_reader = lock.enqueue(shared);
+    EXPECT_TRUE(lock.try_enter(shared, second_reader, false));
+    EXPECT_TRUE(lock.try_enter(shared, first_reader, false));
+    EXPECT_FALSE(lock.try_enter(shared, late_reader, false));
+    lock.leave(shared, false);
+    EXPECT_FALSE(lock.try_enter(exclusive, writer, false));
+    lock.leave(shared, false);
+    EXPECT_TRUE(lock.try_enter(exclusive, writer, false));
+    EXPECT_FALSE(lock.try_enter(shared, late_reader, false));
+    lock.leave(exclusive, false);
+    EXPECT_TRUE(lock.try_enter(shared, late_reader, false));
+}
+
+TEST(EpochLock, AGuestPassesAWaitingWriterButNotOneInside) {
+    EpochLock lock;
+    ASSERT_TRUE(lock.try_enter(guest, 0, true));
+    const auto writer = lock.enqueue(exclusive);
+    EXPECT_FALSE(lock.try_enter(exclusive, writer, true));
+    EXPECT_TRUE(lock.try_enter(guest, 0, true));
+    EXPECT_TRUE(lock.has_writer());
+    lock.leave(guest, true);
+    lock.leave(guest, true);
+    EXPECT_TRUE(lock.try_enter(exclusive, writer, true));
+    EXPECT_FALSE(lock.try_enter(guest, 0, true));
+    lock.leave(exclusive, true);
+    EXPECT_FALSE(lock.has_writer());
+    EXPECT_TRUE(lock.try_enter(guest, 0, true));
+}
+
+TEST(RangeLocks, DistantRangesAreHeldAtOnce) {
+    RangeLocks locks{};
+    const Striping striping = Striping::for_size(1 << 20);
+    const RangeGuard narrow(locks, striping, {0, 8});
+    const RangeGuard wide(locks, striping, {100'000, 500'000});
+    const RangeGuard other_wide(locks, striping, {600'000, 1 << 20});
+    EXPECT_TRUE(locks.stripes[0].lock.held());
+    EXPECT_EQ(std::popcount(locks.claimed.load()), 13 + 14);
+}
+
+class RangeLocksTest : public testing::TestWithParam<Striping> {};
+
+TEST_P(RangeLocksTest, NarrowAndWideUpdatesLoseNothing) {
+    RangeLocks locks{};
+    std::vector<std::uint32_t> cells(4096);
+    std::atomic<std::uint64_t> expected{0};
+    std::vector<std::thread> threads;
+    threads.reserve(3);
+    for (unsigned seed = 0; seed < 3; ++seed) {
+        threads.emplace_back([&, seed] {
+            std::mt19937 random(seed);
+            for (int step = 0; step < 100000; ++step) {
+                const Bytes begin = random() % 2048;
+                const Bytes end = begin + 1 + random() % (Bytes{1} << random() % 12);
+                expected += end - begin;
+                const RangeGuard guard(locks, GetParam(), {begin, end});
+                for (Bytes at = begin; at < end; ++at) ++cells[at];
+            }
+        });
+    }
+    for (std::thread& thread : threads) thread.join();
+    EXPECT_EQ(std::accumulate(cells.begin(), cells.end(), std::uint64_t{0}), expected);
+}
+
+// The second wraps round, as the stripes of a dynamic window do.
+INSTANTIATE_TEST_SUITE_P(Stripings, RangeLocksTest,
+                         testing::Values(Striping::for_size(4096), Striping{4, 31}));
+
+}  // namespace
+}  // namespace sidewire
