@@ -1,1 +1,1 @@
-EXTRA_DIST += test/run test/tests.toml test/verdicts_test.py $(srcdir)/test/runner/*.py test/mpi
+EXTRA_DIST += test/run test/tests.toml test/verdicts_test.py $(srcdir)/test/runner/*.py test/mpi test/hosts

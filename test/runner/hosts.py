@@ -12,6 +12,7 @@ DEVICES = {
     "auto": {"SIDEWIRE_DEVICE": "auto"},
     "ucx": {"SIDEWIRE_DEVICE": "ucx"},
     "tcp": {"SIDEWIRE_DEVICE": "ucx", **UCX_OVER_TCP},
+    "cluster": {"SIDEWIRE_DEVICE": "auto"},
 }
 
 

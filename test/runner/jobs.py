@@ -10,6 +10,7 @@ from pathlib import Path
 
 from .hosts import Host
 
+CLUSTER = Path(__file__).resolve().parent.parent / "hosts" / "cluster"
 WAYS_IN = ["command", "component", "none"]
 ENTER_NAMESPACE = 'ip link set lo up && mount -t tmpfs -o "size=$0" tmpfs /dev/shm && exec "$@"'
 PINNED_TO_LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "HYDRA_IFACE": "lo",
@@ -76,8 +77,17 @@ def run_isolated(command: list[str], env: dict[str, str], seconds: int, shm_size
     return Outcome(done.returncode, done.stdout, done.stderr, took, took >= seconds)
 
 
-def job_command(host: Host, ranks: int, program: list[str], launch: Launch, bind: bool = False) -> list[str]:
+def on_cluster(host: Host, ranks: int) -> list[str]:
+    """A launcher that spreads the ranks in blocks over three namespace hosts, or four from eight ranks on."""
+    count = min(ranks, 3 if ranks < 8 else 4)
+    places = [f"host{index + 1}:{len(range(index, ranks, count))}" for index in range(count)]
+    return [str(CLUSTER), str(count), *host.launcher, "-host", ",".join(places)]
+
+
+def job_command(host: Host, ranks: int, program: list[str], launch: Launch, bind: bool = False,
+                cluster: bool = False) -> list[str]:
     """The launch's settings reach the ranks, and not the launcher."""
     settings = [f"{name}={value}" for name, value in launch.env.items()]
-    return [*host.launcher, *(host.bound if bind else host.unbound), "-n", str(ranks),
+    launcher = on_cluster(host, ranks) if cluster else host.launcher
+    return [*launcher, *(host.bound if bind else host.unbound), "-n", str(ranks),
             "env", *settings, *launch.wrapper, *program]

@@ -6,7 +6,7 @@ Each has a `name`, and one of:
   gtest     a pattern for GoogleTest programs, from the top of the build tree
 
 Further keys:
-  ranks     for a source, the job sizes by device: { auto = [1, 2], ucx = [2], tcp = [3] }
+  ranks     for a source, the job sizes by device: { auto = [1, 2], ucx = [2], tcp = [3], cluster = [5] }
   hosts     only on these hosts
   via       always this way in: command, component or none
   args      the program's arguments

@@ -39,7 +39,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("names", nargs="*", help="only the tests whose name matches one of these patterns")
     parser.add_argument("--host", nargs="+", choices=HOSTS, default=[host.name for host in DEBIAN_HOSTS])
     parser.add_argument("--device", nargs="+", choices=DEVICES, default=list(DEVICES),
-                        help="tcp is SIDEWIRE_DEVICE=ucx with UCX_TLS=tcp,self")
+                        help="tcp is SIDEWIRE_DEVICE=ucx with UCX_TLS=tcp,self; "
+                             "cluster spreads the ranks over namespace hosts")
     parser.add_argument("--ranks", nargs="+", type=int, help="only the jobs of these sizes")
     parser.add_argument("--via", choices=WAYS_IN, default="command", help="how jobs get Sidewire")
     parser.add_argument("--build", type=Path, default=TESTS.parent / "build", help="the build tree")
@@ -102,7 +103,8 @@ def command_and_env(run: Run, options: argparse.Namespace) -> tuple[list[str], d
     entry = way_in(test.via or options.via, options.prefix)
     stats = {"SIDEWIRE_STATS": "1"} if test.counters else {}
     launch = Launch(entry.wrapper, {**entry.env, **DEVICES[run.device], **stats, **test.env})
-    return job_command(run.host, run.ranks, [*compiled(test, run.host, options), *arguments], launch), run.host.env
+    program = [*compiled(test, run.host, options), *arguments]
+    return job_command(run.host, run.ranks, program, launch, cluster=run.device == "cluster"), run.host.env
 
 
 def excerpt(text: str, lines: int = 25) -> str:

@@ -148,6 +148,19 @@ static void run_case(const Case* test, int allowed) {
     fflush(stdout);
 }
 
+// Over TCP, MPICH 4's MPI_Finalize waits for acknowledgements from ranks that may have stopped giving
+// them. That is safe only if every pair has talked, and no rank gives one before it starts to finalize.
+static void prepare_to_finalize(void) {
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
+    if (all_ranks_share_a_node()) return;
+    for (int step = 1; step < ranks; step++)
+        MPI_Sendrecv(NULL, 0, MPI_INT, (rank + step) % ranks, 0, NULL, 0, MPI_INT,
+                     (rank + ranks - step) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    MPI_Barrier(MPI_COMM_WORLD);
+    sleep_microseconds(200000);
+#endif
+}
+
 int run_cases(int argc, char** argv, const Case* cases, int count) {
     Selection selection = apply_arguments(argv + 1, cases, count);
     int provided;
@@ -160,6 +173,7 @@ int run_cases(int argc, char** argv, const Case* cases, int count) {
     if (!all_ranks_share_a_node()) selection.flavours &= ~SHARED;
     for (int i = 0; i < count; i++)
         if (selection.cases >> i & 1) run_case(&cases[i], selection.flavours);
+    prepare_to_finalize();
     MPI_Finalize();
     return EXIT_SUCCESS;
 }
