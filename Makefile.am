@@ -17,6 +17,7 @@ EXTRA_DIST = autogen.sh
 libcore_la_SOURCES =
 libcore_la_LIBADD = $(HIGHWAY_LIBS) $(HWLOC_LIBS) -lpthread -ldl
 
+include bench/Makefile.mk
 include examples/Makefile.mk
 include maint/Makefile.mk
 include test/Makefile.mk

@@ -1,0 +1,1 @@
+EXTRA_DIST += bench/compare bench/install-hosts bench/rma
