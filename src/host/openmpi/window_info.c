@@ -4,6 +4,7 @@
 #include "ompi_config.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "host/openmpi/glue.h"
 #include "ompi/win/win.h"
@@ -20,11 +21,18 @@ static char* change_hint(opal_infosubscriber_t* owner, char* key, char* value) {
     return value;
 }
 
+/* Subscribing refuses keys as long as MPI-4's, so one subscription is entered under every key. */
 static void subscribe(void) {
+    char first[] = "no_locks";
+    void* subscription = NULL;
     subscribed = OBJ_NEW(opal_infosubscriber_t);
     subscribed->s_info = NULL;
+    opal_hash_table_t* table = &subscribed->s_subscriber_table;
+    opal_infosubscribe_subscribe(subscribed, first, "false", change_hint);
+    opal_hash_table_get_value_ptr(table, first, strlen(first), &subscription);
     for (size_t row = 0; sidewire_hint_key(row) != NULL; row++)
-        opal_infosubscribe_subscribe(subscribed, (char*)sidewire_hint_key(row), "unset", change_hint);
+        opal_hash_table_set_value_ptr(table, sidewire_hint_key(row), strlen(sidewire_hint_key(row)),
+                                      subscription);
 }
 
 opal_info_t* sidewire_new_info(const char* const* values) {
