@@ -19,13 +19,16 @@ static bool has_item(const char* list, const char* separator, const char* item) 
     return false;
 }
 
+static void set_joined(const char* variable, const char* first, const char* separator, const char* last) {
+    char* joined = NULL;
+    if (asprintf(&joined, "%s%s%s", first, *first != '\0' ? separator : "", last) < 0) abort();
+    setenv(variable, joined, 1);
+    free(joined);
+}
+
 void sidewire_add_to_list(const char* variable, const char* separator, const char* item) {
     const char* list = value_of(variable);
-    char* longer = NULL;
-    if (has_item(list, separator, item)) return;
-    if (asprintf(&longer, "%s%s%s", list, *list != '\0' ? separator : "", item) < 0) abort();
-    setenv(variable, longer, 1);
-    free(longer);
+    if (!has_item(list, separator, item)) set_joined(variable, list, separator, item);
 }
 
 static bool excludes(const char* selection) { return selection[0] == '^'; }
@@ -34,10 +37,11 @@ void sidewire_select_components(const char* folder) {
     /* Open MPI cannot mix names to use with names to leave out. */
     if (excludes(value_of(SIDEWIRE_OSC_VARIABLE))) unsetenv(SIDEWIRE_OSC_VARIABLE);
     sidewire_add_to_list(SIDEWIRE_OSC_VARIABLE, ",", "sidewire");
-    /* The variable replaces Open MPI's default, which it knows by these names. */
-    if (*value_of(SIDEWIRE_PATH_VARIABLE) == '\0')
-        setenv(SIDEWIRE_PATH_VARIABLE, "SYSTEM_DEFAULT:USER_DEFAULT", 1);
-    sidewire_add_to_list(SIDEWIRE_PATH_VARIABLE, ":", folder);
+    /* The path replaces Open MPI's default, which it knows by these names. Ours goes first, since the
+     * search ends at a folder that does not exist. */
+    const char* path = value_of(SIDEWIRE_PATH_VARIABLE);
+    if (!has_item(path, ":", folder))
+        set_joined(SIDEWIRE_PATH_VARIABLE, folder, ":", *path != '\0' ? path : "SYSTEM_DEFAULT:USER_DEFAULT");
 }
 
 bool sidewire_components_selected(void) {
