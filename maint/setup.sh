@@ -25,8 +25,9 @@ install_build_packages() {
 
 # Configures in build/ with the given options, and installs into build/prefix.
 build_and_install() {
+    echo "Building Sidewire in build/" >&2
     [[ -x configure ]] || ./autogen.sh
     mkdir -p build
     (cd build && ../configure --quiet --prefix="$prefix" "$@")
-    make -C build --silent -j"$(nproc)" LIBTOOLFLAGS=--silent install
+    make -C build --silent -j"$(nproc)" LIBTOOLFLAGS=--silent install >/dev/null
 }
