@@ -132,6 +132,8 @@ private:
 [[gnu::always_inline]] inline void HostWindow::fetch_and_op(const void* origin, void* result,
                                                             MPI_Datatype type, int rank, MPI_Aint disp,
                                                             MPI_Op op) {
+    if (const Layout& layout = layout_of(type); layout.size() != layout.grain()) [[unlikely]]
+        fail(ErrorClass::type, "fetch-and-op takes one value of a predefined type");
     get_accumulate({origin, 1, type}, {result, 1, type}, {rank, disp, 1, type}, op);
 }
 
