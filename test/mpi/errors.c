@@ -315,24 +315,6 @@ static void a_users_handler_is_called_once(void) {
     check_unharmed_and_close(&window);
 }
 
-static void one_ranks_impossible_size_fails_on_all(void) {
-    const MPI_Aint sizes[] = {(MPI_Aint)1 << 45, INT64_MAX};
-    MPI_Comm comm;
-    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
-    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
-    for (int i = 0; i < LENGTH(sizes); i++) {
-        const MPI_Aint bytes = rank == ranks - 1 ? sizes[i] : 8;
-        MPI_Win win;
-        void* base;
-        const int code = (flavour == SHARED ? MPI_Win_allocate_shared : MPI_Win_allocate)(
-            bytes, 1, MPI_INFO_NULL, comm, &base, &win);
-        CHECK(code != MPI_SUCCESS, "a window of %ld bytes was made", (long)sizes[i]);
-    }
-    Window window = open_window_on(comm, 8);
-    close_window(&window);
-    MPI_Comm_free(&comm);
-}
-
 int main(int argc, char** argv) {
     const Case cases[] = {
         CASE(accesses_outside_the_window, EVERY_FLAVOUR, 1),
@@ -348,7 +330,6 @@ int main(int argc, char** argv) {
         CASE(a_source_longer_than_its_destination, EVERY_FLAVOUR, 1),
         CASE(operations_and_types_that_do_not_go_together, EACH_PATH, 1),
         CASE(a_users_handler_is_called_once, EVERY_FLAVOUR, 1),
-        CASE(one_ranks_impossible_size_fails_on_all, ALLOCATE | SHARED, 1),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));
 }

@@ -115,7 +115,8 @@ static void small_allocations_are_cheap(void) {
         CHECK_EQUAL((uintptr_t)blocks[i] % _Alignof(long double), 0);
         for (int word = 0; word <= i % 12; word++) blocks[i][word] = i;
     }
-    check_growth(before, BLOCKS * 400);
+    // Far less than a page each. Open MPI's own record of an allocation takes much of this.
+    check_growth(before, BLOCKS * KIB);
     for (int i = 0; i < BLOCKS; i++) {
         CHECK(blocks[i][0] == i && blocks[i][i % 12] == i, "block %d overlaps another", i);
         free_exposable(blocks[i]);

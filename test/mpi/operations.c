@@ -14,8 +14,12 @@ static void check_every_verb(const Window* window, MPI_Datatype type, int count,
 
 static void sizes_around_powers_of_two(void) {
     Window window = open_locked_window(128 * KIB);
-    for (int size = 1; size <= 64 * KIB; size *= 4)
-        for (int near = -1; near <= 1; near++) check_every_verb(&window, MPI_BYTE, size + near, near == 0);
+    for (int bytes = 1; bytes <= 64 * KIB; bytes *= 2) {
+        const bool in_words = bytes > KIB;  // The model is slow for each element.
+        for (int near = -1; near <= 1; near++)
+            check_every_verb(&window, in_words ? MPI_INT64_T : MPI_BYTE, bytes / (in_words ? 8 : 1) + near,
+                             near == 0);
+    }
     close_locked_window(&window);
 }
 

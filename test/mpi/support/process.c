@@ -64,12 +64,20 @@ static int64_t bytes_in_memory_files(void) {
     return bytes;
 }
 
-int64_t memory_held(void) {
-    long pages = 0;
-    FILE* file = fopen("/proc/self/statm", "r");
-    CHECK(file && fscanf(file, "%*d %ld", &pages) == 1, "cannot read /proc/self/statm");
+static int64_t status_bytes(const char* format) {
+    char line[256];
+    long kibibytes = -1;
+    FILE* file = fopen("/proc/self/status", "r");
+    CHECK(file, "cannot read /proc/self/status");
+    while (fgets(line, sizeof line, file) && sscanf(line, format, &kibibytes) != 1) continue;
     fclose(file);
-    return pages * sysconf(_SC_PAGESIZE) + bytes_in_memory_files();
+    CHECK(kibibytes >= 0, "/proc/self/status has no line like '%s'", format);
+    return kibibytes * KIB;
+}
+
+int64_t memory_held(void) {
+    const int64_t mapped = status_bytes("RssShmem: %ld"), in_files = bytes_in_memory_files();
+    return status_bytes("RssAnon: %ld") + (mapped > in_files ? mapped : in_files);
 }
 
 bool library_is_loaded(const char* name) {

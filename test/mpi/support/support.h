@@ -107,7 +107,7 @@ MPI_Group group_of(int count, const int* members);
 // The process, as Linux sees it.
 void become_undumpable(void);
 void refuse_cross_memory_attach(void);
-int64_t memory_held(void);  // Resident bytes, and those of open memory files.
+int64_t memory_held(void);  // Private resident bytes, and shared ones whether mapped or not.
 int open_descriptors(void);
 bool library_is_loaded(const char* name);
 
