@@ -27,6 +27,7 @@ include src/collective/Makefile.mk
 include src/onesided/Makefile.mk
 include src/host/common/Makefile.mk
 include src/host/openmpi/Makefile.mk
+include src/host/preload/Makefile.mk
 include src/tools/Makefile.mk
 include test/unit/Makefile.mk
 include test/unit/device/Makefile.mk

@@ -20,7 +20,7 @@ SIDEWIRE_REQUIRE([HIGHWAY], [highway], [libhwy >= 1.0.3], [libhwy-dev])
 SIDEWIRE_REQUIRE([HWLOC], [hwloc], [hwloc >= 2.0], [libhwloc-dev])
 SIDEWIRE_REQUIRE([UCX], [ucx], [ucx >= 1.13], [libucx-dev])
 AC_DEFINE_UNQUOTED([SIDEWIRE_UCX_LIBDIR], ["$UCX_LIBDIR"], [Where UCX is loaded from, unless the host has its own])
-SIDEWIRE_OPENMPI
+SIDEWIRE_MPI
 PKG_CHECK_MODULES([GTEST], [gtest_main], [have_gtest=yes], [have_gtest=no])
 AM_CONDITIONAL([HAVE_GTEST], [test "$have_gtest" = yes])
 

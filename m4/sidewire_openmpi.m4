@@ -8,7 +8,6 @@ AC_DEFUN([SIDEWIRE_OPENMPI], [
     CPPFLAGS="$CPPFLAGS $OPENMPI_CPPFLAGS"
     AC_CHECK_HEADER([ompi/mca/osc/osc.h], [have_openmpi_headers=yes], [], [#include <ompi_config.h>])
     CPPFLAGS=$sidewire_saved_cppflags], [:])
-  AS_IF([test $have_openmpi_headers = no], [AC_MSG_ERROR([Open MPI 4.1 was not found: install libopenmpi-dev])])
   AC_SUBST([OPENMPI_CPPFLAGS])
   AM_CONDITIONAL([HAVE_OPENMPI_HEADERS], [test $have_openmpi_headers = yes])
 ])

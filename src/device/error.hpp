@@ -12,11 +12,13 @@ enum class ErrorClass : std::uint8_t {
     arg,
     assertion,
     base,
+    buffer,
     count,
     disp,
     group,
     info_value,
     intern,
+    keyval,
     locktype,
     no_mem,
     op,
@@ -30,6 +32,7 @@ enum class ErrorClass : std::uint8_t {
     size,
     truncate,
     type,
+    win,
 };
 
 class Error : public std::runtime_error {

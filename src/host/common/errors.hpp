@@ -18,5 +18,7 @@ Error current_error() noexcept;
 
 // A code of the error's class, for which MPI_Error_string gives `where` and the error's message.
 int error_code(const Error& error, const std::string& where) noexcept;
+// That text, or nothing for a code of the host's.
+std::string message_of(int code);
 
 }  // namespace sidewire

@@ -36,6 +36,7 @@ public:
     void close();
 
     Window& window() { return *window_; }
+    MPI_Group group() const { return group_; }
     // The handle whose name error messages give.
     void name_by(MPI_Win handle) { handle_ = handle; }
 

@@ -1,0 +1,121 @@
+#define _GNU_SOURCE
+#include "host/preload/loader/loader.h"
+
+#include <ctype.h>
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "host/preload/loader/environment.h"
+
+static void* adapter;
+
+static bool starts_with(const char* text, const char* start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static Dl_info library_of(const void* address) {
+    Dl_info info = {0};
+    dladdr(address, &info);
+    return info;
+}
+
+void* sidewire_host_function(const char* name) {
+    void* found = dlsym(RTLD_NEXT, name);
+    /* An interpreter loads MPI privately, where RTLD_NEXT does not look. */
+    for (const struct link_map* map = _r_debug.r_map; found == NULL && map != NULL; map = map->l_next) {
+        if (!starts_with(basename(map->l_name), "libmpi")) continue;
+        void* library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
+        if (library != NULL) found = dlsym(library, name);
+    }
+    return found;
+}
+
+static bool is_open_mpi(void) { return sidewire_host_function("ompi_mpi_comm_world") != NULL; }
+
+static const char* abi_of(const char* host) {
+    if (starts_with(basename(host), "libmpi_abi")) return "abi";
+    if (is_open_mpi()) return "openmpi";
+    return sidewire_host_function("MPIR_Dup_fn") != NULL ? "mpich" : NULL;
+}
+
+/* This library's own file: all its names, one for each ABI and one for any, are links to one. */
+static const char* own_file(void) { return library_of(&adapter).dli_fname; }
+
+static bool preloaded_as(const char* host) {
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, "libsidewire-%s.so", host);
+    return strcmp(basename(own_file()), name) == 0;
+}
+
+static void installed(char path[PATH_MAX], const char* folder, const char* name, const char* suffix) {
+    const char* own = own_file();
+    snprintf(path, PATH_MAX, "%.*s%s%s%s", (int)(basename(own) - own), own, folder, name, suffix);
+}
+
+/* Open MPI 4.1 is served from inside, where the components were built. */
+static bool leave_to_components(void) {
+    char path[PATH_MAX];
+    char version[256] = ""; /* Open MPI's MPI_MAX_LIBRARY_VERSION_STRING */
+    int length = 0;
+    int (*get_version)(char*, int*) = sidewire_host_function("PMPI_Get_library_version");
+    get_version(version, &length);
+    if (!starts_with(version, "Open MPI v4.1.")) return false;
+    if (sidewire_components_selected()) return true;
+    installed(path, "openmpi/", "mca_osc_sidewire", ".so");
+    if (!preloaded_as("auto") || access(path, R_OK) != 0) return false;
+    installed(path, "openmpi", "", "");
+    sidewire_select_components(path);
+    return true;
+}
+
+static void load_adapter(void) {
+    void* init = sidewire_host_function("PMPI_Init");
+    if (init == NULL) return; /* A serial stand-in for MPI. */
+    const char* host = library_of(init).dli_fname;
+    const char* abi = abi_of(host);
+    if (abi == NULL) {
+        fprintf(stderr, "sidewire: all is left to the host, since %s has an unknown ABI\n", host);
+        return;
+    }
+    if (!preloaded_as("auto") && !preloaded_as(abi)) {
+        fprintf(stderr,
+                "sidewire: %s does not fit %s: use libsidewire-%s.so, or `sidewire run` with no --host\n",
+                basename(own_file()), host, abi);
+        _Exit(EXIT_FAILURE);
+    }
+    if (is_open_mpi() && leave_to_components()) return;
+
+    /* The adapter is linked with no MPI library, and finds this one's symbols once they are global. */
+    char path[PATH_MAX];
+    installed(path, "sidewire/", abi, ".so");
+    dlopen(host, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+    adapter = dlopen(path, RTLD_NOW);
+    if (adapter == NULL)
+        fprintf(stderr, "sidewire: all is left to the host (configure Sidewire --with-mpi=ITS_PREFIX): %s\n",
+                dlerror());
+}
+
+/* A profiler defines an MPI name and not its PMPI twin, through which its calls then come back here. */
+static bool is_profilers(const char* name, const void* function) {
+    char twin_name[64];
+    snprintf(twin_name, sizeof twin_name, "%c%s", isupper((unsigned char)name[0]) ? 'P' : 'p', name);
+    const void* twin = sidewire_host_function(twin_name);
+    return twin != NULL && library_of(twin).dli_fbase != library_of(function).dli_fbase;
+}
+
+void* sidewire_route(const char* name, const char* entry) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_adapter);
+    void* next = sidewire_host_function(name);
+    if (next != NULL && (adapter == NULL || is_profilers(name, next))) return next;
+    void* own = adapter != NULL ? dlsym(adapter, entry) : NULL;
+    if (own != NULL) return own;
+    fprintf(stderr, "sidewire: the program calls %s, which none of its libraries has\n", name);
+    _Exit(EXIT_FAILURE);
+}

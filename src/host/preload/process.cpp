@@ -1,0 +1,121 @@
+// The start and end of the adapter, and the calls that concern no window.
+
+#include <sched.h>
+
+#include "host/common/errors.hpp"
+#include "host/common/hints.hpp"
+#include "host/common/runtime.hpp"
+#include "host/preload/abi.hpp"
+#include "host/preload/entry.hpp"
+#include "host/preload/requests.hpp"
+
+namespace sidewire {
+namespace {
+
+bool is_active = false;
+
+struct HookPair {
+    void (*start)();
+    void (*stop)();
+};
+
+std::vector<HookPair>& hooks() {
+    static auto& all = *new std::vector<HookPair>;  // outlives the destructors that finalize MPI
+    return all;
+}
+
+int serve_others() {
+    Runtime* runtime = Runtime::if_started();
+    return runtime != nullptr && runtime->device().serving() && runtime->device().progress() ? 1 : 0;
+}
+
+// No rank may stop serving while another can still use a window that was never freed.
+void wait_for_all_ranks() {
+    MPI_Request barrier = MPI_REQUEST_NULL;
+    check_host(host_function<decltype(PMPI_Ibarrier)>("PMPI_Ibarrier")(MPI_COMM_WORLD, &barrier));
+    for (int done = 0; done == 0; sched_yield()) {
+        serve_others();
+        check_host(PMPI_Test(&barrier, &done, MPI_STATUS_IGNORE));
+    }
+}
+
+int finish(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+    return guarded(MPI_COMM_WORLD, [] {
+        wait_for_all_ranks();
+        for (const HookPair& pair : hooks()) pair.stop();
+        stop_driving_host();
+        is_active = false;
+    });
+}
+
+// MPI_Finalize deletes MPI_COMM_SELF's attributes in reverse order, so ours goes after the program's, whose
+// callbacks may still use windows.
+void finish_last_in_finalize() {
+    int key = MPI_KEYVAL_INVALID;
+    check_host(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr));
+    check_host(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+    check_host(PMPI_Comm_free_keyval(&key));
+}
+
+int start(int host_code) {
+    // Some hosts build MPI_Init on PMPI_Init_thread, so that this is called twice.
+    if (host_code != MPI_SUCCESS || is_active) return host_code;
+    return guarded(MPI_COMM_WORLD, [] {
+        int level = MPI_THREAD_SINGLE;
+        check_host(PMPI_Query_thread(&level));
+        if (!Runtime::configure({level == MPI_THREAD_MULTIPLE, drive_host})) return;
+        start_driving_host();
+        join_progress_loop(serve_others);
+        finish_last_in_finalize();
+        is_active = true;
+        for (const HookPair& pair : hooks()) pair.start();
+    });
+}
+
+int missing_call() {
+    return guarded(MPI_COMM_WORLD,
+                   [] { fail(ErrorClass::other, "the MPI library is too old for this call"); });
+}
+
+}  // namespace
+
+bool active() { return is_active; }
+
+Hooks::Hooks(void (*start)(), void (*stop)()) { hooks().push_back({start, stop}); }
+
+void* host_address(const char* name) {
+    void* function = sidewire_host_function(name);
+    return function != nullptr ? function : reinterpret_cast<void*>(missing_call);
+}
+
+SIDEWIRE_ENTRY(int, Init, int* count, char*** words) { return start(host_Init(count, words)); }
+
+SIDEWIRE_ENTRY(int, Init_thread, int* count, char*** words, int required, int* provided) {
+    return start(host_Init_thread(count, words, required, provided));
+}
+
+SIDEWIRE_ENTRY(int, Finalize) {
+    const int code = host_Finalize();
+    Runtime::stop();
+    return code;
+}
+
+// Whatever the arena cannot give, a bad size included, is the host's to give or refuse.
+SIDEWIRE_ENTRY(int, Alloc_mem, MPI_Aint size, MPI_Info info, void* result) {
+    void* memory = nullptr;
+    if (active() && size > 0 && result != nullptr) {
+        WindowSpec spec{Flavour::allocate};
+        if (const int code = guarded(MPI_COMM_WORLD, [&] { apply_hints(info, spec); })) return code;
+        if (std::has_single_bit(static_cast<std::uint64_t>(spec.alignment)))
+            memory = Runtime::allocate(size, spec.alignment);
+    }
+    if (memory == nullptr) return host_Alloc_mem(size, info, result);
+    *static_cast<void**>(result) = memory;
+    return MPI_SUCCESS;
+}
+
+SIDEWIRE_ENTRY(int, Free_mem, void* memory) {
+    return Runtime::release(memory) ? MPI_SUCCESS : host_Free_mem(memory);
+}
+
+}  // namespace sidewire
