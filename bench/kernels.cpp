@@ -173,7 +173,7 @@ int main(int argc, char** argv) {
         std::fprintf(stderr, "this processor has no vector target named %s\n", argv[2]);
         return 2;
     }
-    constexpr std::size_t room = std::size_t{24} << 20;
+    constexpr std::size_t room = (std::size_t{24} << 20) + 37 * 4096;
     std::vector<std::byte> memory(2 * room + 8192);
     std::byte* window = memory.data() + (0 - reinterpret_cast<std::uintptr_t>(memory.data())) % 4096;
     std::printf("%-18s %9s %9s %9s %9s %9s %9s %9s\n", (std::string(vector_target()) + ", ns").c_str(),

@@ -128,35 +128,64 @@ HWY_INLINE void store_marked(Mask mask, std::byte* at, Register bytes) {
     hn::BlendedStore(bytes, mask, ByteTag<Width>{}, reinterpret_cast<std::uint8_t*>(at));
 }
 
-// Up to Width bytes, with no branch.
+template <Bytes Width>
+HWY_INLINE auto mask_of(std::uint64_t bits) {
+    using Mask = hn::Mask<ByteTag<Width>>;
+    return Mask{static_cast<decltype(Mask::raw)>(bits)};
+}
+
+template <Bytes Width>
+HWY_INLINE auto first_bytes(Bytes n) {
+    return mask_of<Width>(_bzhi_u64(~std::uint64_t{0}, n));
+}
+
+// Up to Width bytes, with no branch and one store. Its load waits for any recent store within Width
+// bytes, masked off or not, so the two halves can be called apart.
 template <Bytes Width>
 struct Masked {
+    using Result = hn::Vec<ByteTag<Width>>;
+
+    template <class Operation>
+    static HWY_INLINE Result compute(const Operation& operation, const std::byte* to, const std::byte* from,
+                                     Bytes n) {
+        const auto mask = first_bytes<Width>(n);
+        return operate(operation, load_marked<Width>(mask, to), load_marked<Width>(mask, from));
+    }
+    static HWY_INLINE void commit(std::byte* to, Bytes n, Result result) {
+        store_marked<Width>(first_bytes<Width>(n), to, result);
+    }
+
     template <class Operation>
     static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
-        const auto mask = hn::FirstN(ByteTag<Width>{}, n);
-        store_marked<Width>(mask, to,
-                            operate(operation, load_marked<Width>(mask, to), load_marked<Width>(mask, from)));
+        commit(to, n, compute(operation, to, from, n));
     }
 };
 
-// Up to two vectors, with no branch.
+// The same, up to two full vectors.
 struct TwiceMasked {
+    using Half = Masked<widest>;
+    struct Result {
+        Half::Result low;
+        Half::Result high;
+    };
+    static HWY_INLINE Bytes rest(Bytes n) { return n > widest ? n - widest : 0; }
+
     template <class Operation>
-    static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
-        Masked<widest>::apply(operation, to, from, n);
-        Masked<widest>::apply(operation, to + widest, from + widest, n > widest ? n - widest : 0);
+    static HWY_INLINE Result compute(const Operation& operation, const std::byte* to, const std::byte* from,
+                                     Bytes n) {
+        return {Half::compute(operation, to, from, n),
+                Half::compute(operation, to + widest, from + widest, rest(n))};
+    }
+    static HWY_INLINE void commit(std::byte* to, Bytes n, const Result& result) {
+        Half::commit(to, n, result.low);
+        Half::commit(to + widest, rest(n), result.high);
     }
 };
-
-using UnderOneVector = Masked<widest>;
-
-#else
-
-using UnderOneVector = Short<widest / 2>;
 
 #endif
 
-struct AnyLength {
+template <class UnderOneVector>
+struct LongOr {
     template <class Operation>
     static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes n) {
         if (n >= widest) {
@@ -167,43 +196,37 @@ struct AnyLength {
     }
 };
 
+using AnyLength = LongOr<Short<widest / 2>>;
+
 template <Bytes Width, class Operation, class Loop>
-HWY_INLINE void with_length(const Operation& operation, Bytes length, const Loop& loop) {
-    if (length == Width) return loop.template over<Exactly<Width>>(operation);
+HWY_INLINE void with_width(const Operation& operation, Bytes length, const Loop& loop) {
+    if (length == Width) return loop.template over<Exactly<Width>, 4>(operation);
     if (length < 2 * Width || (Width == widest && length == 2 * Width)) {
+#if SIDEWIRE_HAVE_MASKS
+        if constexpr (Width == 16 || Width == 32) {
+            if (!reads_target<Operation> || loop.closest() >= 2 * Width)
+                return loop.template over<Masked<2 * Width>, 4>(operation);
+        }
+#endif
         if constexpr (Width > Operation::unit || Width == widest)
-            loop.template over<BothEnds<Width>>(operation);
+            loop.template over<BothEnds<Width>, 2>(operation);
     } else if constexpr (Width < widest) {
-        with_length<2 * Width>(operation, length, loop);
+        with_width<2 * Width>(operation, length, loop);
     } else {
         loop.template over<Long>(operation);
     }
 }
 
-// Runs loop.over<Way>(operation) with the best way for blocks of one length.
+// Runs loop.over<Way, Unrolled>(operation) with the best way for blocks of one length.
 template <class Operation, class Loop>
 HWY_INLINE void with_length(const Operation& operation, Bytes length, const Loop& loop) {
     if constexpr (Operation::common) {
-        with_length<Operation::unit>(operation, length, loop);
+        with_width<Operation::unit>(operation, length, loop);
     } else if (length == Operation::unit) {
         loop.template over<Exactly<Operation::unit>>(operation);
     } else {
         loop.template over<AnyLength>(operation);
     }
-}
-
-// The same for blocks whose lengths differ.
-template <class Operation, class Loop>
-HWY_INLINE void with_lengths_up_to(const Operation& operation, [[maybe_unused]] Bytes longest,
-                                   const Loop& loop) {
-#if SIDEWIRE_HAVE_MASKS
-    if constexpr (Operation::common) {
-        if (longest <= 16) return loop.template over<Masked<16>>(operation);
-        if (longest <= 32) return loop.template over<Masked<32>>(operation);
-        if (longest > widest && longest <= 2 * widest) return loop.template over<TwiceMasked>(operation);
-    }
-#endif
-    loop.template over<AnyLength>(operation);
 }
 
 }  // namespace sidewire::HWY_NAMESPACE

@@ -56,6 +56,18 @@ struct Form {
     constexpr bool body_is_run() const { return offsets.empty() && parts.empty(); }
 };
 
+// What is known about a block list, to choose its kernels by.
+struct BlockTraits {
+    Bytes shortest = 0;
+    Bytes longest = 0;
+    Bytes closest = 0;    // the least distance from the start of a block to that of the next
+    Bytes alignment = 0;  // a power of two that divides every offset and length
+    // A bit for each byte from the first block on, where the blocks ascend and lie close; otherwise null.
+    const std::uint64_t* marks = nullptr;
+
+    bool uniform() const { return shortest == longest; }
+};
+
 [[noreturn]] void throw_layout_overflow();
 
 inline Bytes checked_sum(Bytes a, Bytes b) {

@@ -159,7 +159,7 @@ std::string_view install_target(const Target& target) {
                                kernels_for(static_cast<Op>(op), plain_char));
     }
     kernel_table.plain[static_cast<std::size_t>(Op::no_op)].fill(
-        {[](std::byte*, const std::byte*, Bytes, const void*) {}, nullptr, nullptr, nullptr, nullptr, 1});
+        {1, false, [](std::byte*, const std::byte*, Bytes, const void*) {}});
     return target.name;
 }
 

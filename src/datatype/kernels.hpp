@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "datatype/element.hpp"
+#include "datatype/form.hpp"
 
 namespace sidewire {
 
@@ -21,12 +21,17 @@ struct BlockList {
     const std::int32_t* from;
     const std::int32_t* starts;
     Count count;
-    Bytes shortest;
-    Bytes longest;
+    const BlockTraits* traits;  // of `to`, unless that is packed
 
     BlockList slice(Count first, Count n) const {
-        return {to + first, from + first, starts + first, n, shortest, longest};
+        return {to + first, from + first, starts + first, n, traits};
     }
+    Bytes length(Count i) const { return starts[i + 1] - starts[i]; }
+    bool to_packed() const { return to == starts; }
+    bool from_packed() const { return from == starts; }
+    // The bytes from the first block to the end of the last, on the side that is not packed.
+    Bytes first_byte() const { return (to_packed() ? from : to)[0]; }
+    Bytes end_byte() const { return (to_packed() ? from : to)[count - 1] + length(count - 1); }
 };
 
 // Which of 64 bytes take part on each side. The nth marked byte of one goes to the nth of the other.
@@ -39,19 +44,26 @@ struct Stencil {
 // The inner loops of one operation on one element. Lengths are whole elements. Only the scaled
 // operations read `scale`.
 struct Kernels {
+    using ListKernel = void (*)(std::byte* to, const std::byte* from, const BlockList& blocks,
+                                const Steps& repeat, const void* scale);
+
+    Bytes unit;  // bytes that must stay together; under a mask they lie at multiples of it
+    bool reads_target;
     void (*run)(std::byte* to, const std::byte* from, Bytes length, const void* scale);
     void (*rows)(std::byte* to, const std::byte* from, Bytes length, const Steps& inner, const Steps& outer,
-                 const void* scale);
-    void (*list)(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
-                 const void* scale);
-    // These two are null where the vector target or the operation has none.
+                 const void* scale) = nullptr;
+    ListKernel list = nullptr;
+
+    // The rest are null where the vector target or the operation has none.
+
+    // Goes by the list's marks. The two sides are alike, or one is packed and the alignment is at least 4.
+    ListKernel marked = nullptr;
     void (*stencil)(std::byte* to, const std::byte* from, Stencil stencil, const Steps& inner,
-                    const Steps& outer, const void* scale);
+                    const Steps& outer, const void* scale) = nullptr;
     // Cells of `length` bytes that touch along `down` in `from`, and along `across` in `to`.
     // Returns the side of the tiles used, having moved all whole tiles; 0 if it has none for `length`.
     Count (*transpose)(std::byte* to, const std::byte* from, Bytes length, const Steps& down,
-                       const Steps& across, const void* scale);
-    Bytes unit;  // bytes that must stay together; in a stencil's `to` they lie at multiples of it
+                       const Steps& across, const void* scale) = nullptr;
 };
 
 struct KernelTable {

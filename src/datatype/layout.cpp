@@ -72,6 +72,25 @@ Range hull(Range a, Range b) { return {std::min(a.begin, b.begin), std::max(a.en
 
 Range shifted(Range range, Bytes by) { return {checked_sum(range.begin, by), checked_sum(range.end, by)}; }
 
+// Empty unless the blocks ascend from 0, and are close enough that the marks are about as small as the list.
+std::vector<std::uint64_t> mark_blocks(const Form& form) {
+    const Count blocks = std::ssize(form.offsets);
+    if (blocks < 4 || form.offsets[0] != 0) return {};
+    const Bytes span = Bytes{form.offsets.back()} + form.length - form.starts[blocks - 1];
+    if (span <= 0 || span > 3 * 64 * blocks) return {};
+    std::vector<std::uint64_t> marks((span + 63) / 64);
+    for (Bytes i = 0, at = 0; i < blocks; ++i) {
+        const Bytes end = Bytes{form.offsets[i]} + form.starts[i + 1] - form.starts[i];
+        if (form.offsets[i] < at || end > span) return {};
+        for (at = form.offsets[i]; at < end;) {
+            const Bytes n = std::min(end - at, 64 - at % 64);
+            marks[at / 64] |= ~std::uint64_t{0} >> (64 - n) << (at % 64);
+            at += n;
+        }
+    }
+    return marks;
+}
+
 }  // namespace
 
 void throw_layout_overflow() { throw LayoutError("its size or its bounds do not fit in 64 bits"); }
@@ -82,7 +101,9 @@ struct Layout::Owned : Layout {
           hash(form_hash),
           offsets(form.offsets.begin(), form.offsets.end()),
           starts(form.starts.begin(), form.starts.end()),
+          marks(mark_blocks(form)),
           parts(form.parts.begin(), form.parts.end()) {
+        if (!marks.empty()) block_traits_.marks = marks.data();
         form_.offsets = offsets;
         form_.starts = starts;
         form_.parts = parts;
@@ -96,6 +117,7 @@ struct Layout::Owned : Layout {
     std::size_t hash;
     std::vector<std::int32_t> offsets;
     std::vector<std::int32_t> starts;
+    std::vector<std::uint64_t> marks;
     std::vector<Part> parts;
     std::vector<LayoutRef> held;
 };
@@ -114,10 +136,9 @@ constexpr Layout::Layout(Element element)
         bounds_.end = form_.extent;
         splits_elements_ = true;
         runs_ = 2;
-        run_divisor_ = shortest_block_ = sizeof(short);
-        longest_block_ = sizeof(int);
+        run_divisor_ = sizeof(short);
+        block_traits_ = {sizeof(short), sizeof(int), sizeof(int), sizeof(short)};
     }
-    body_bounds_ = bounds_;
 }
 
 template <std::size_t... Index>
@@ -134,12 +155,12 @@ Layout::Layout(const Form& form) : size_(form.length), form_(form), references_(
     } else if (!form.parts.empty()) {
         measure_parts();
     } else {
-        body_bounds_ = {0, form.length};
+        bounds_ = {0, form.length};
         runs_ = form.length > 0 ? 1 : 0;
         run_divisor_ = form.length;
         dense_ = form.length == 0 || (form.loop_count == 0 && form.extent == form.length);
     }
-    bounds_ = shifted(body_bounds_, form.origin);
+    bounds_ = shifted(bounds_, form.origin);
     for (const Loop& loop : form.loops()) {
         bounds_ = hull(bounds_, shifted(bounds_, checked_product(loop.count - 1, loop.stride)));
         size_ = checked_product(size_, loop.count);
@@ -151,25 +172,35 @@ Layout::Layout(const Form& form) : size_(form.length), form_(form), references_(
 }
 
 void Layout::measure_blocks() {
-    body_bounds_ = no_bounds;
-    shortest_block_ = form_.length;
+    BlockTraits& traits = block_traits_;
+    bounds_ = no_bounds;
+    traits.shortest = traits.closest = std::numeric_limits<Bytes>::max();
     runs_ = std::ssize(form_.offsets);
+    Bytes bits = 0;
     for (Count i = 0; i < runs_; ++i) {
+        const Bytes offset = form_.offsets[i];
         const Bytes length = form_.starts[i + 1] - form_.starts[i];
-        body_bounds_ = hull(body_bounds_, {form_.offsets[i], form_.offsets[i] + length});
-        shortest_block_ = std::min(shortest_block_, length);
-        longest_block_ = std::max(longest_block_, length);
-        if (run_divisor_ == 0 || length % run_divisor_ != 0) run_divisor_ = std::gcd(run_divisor_, length);
+        bounds_ = hull(bounds_, {offset, offset + length});
+        bits |= offset | length;
+        traits.shortest = std::min(traits.shortest, length);
+        traits.longest = std::max(traits.longest, length);
+        if (i > 0) traits.closest = std::min(traits.closest, std::abs(offset - form_.offsets[i - 1]));
     }
+    traits.alignment = bits & -bits;
+    run_divisor_ = traits.longest;
+    for (Count i = 1; i < runs_ && run_divisor_ != traits.alignment && !traits.uniform(); ++i) {
+        run_divisor_ = std::gcd(run_divisor_, form_.starts[i]);
+    }
+    run_divisor_ = std::gcd(run_divisor_, form_.length);
 }
 
 void Layout::measure_parts() {
-    body_bounds_ = no_bounds;
+    bounds_ = no_bounds;
     for (const Part& part : form_.parts) {
         const Layout& item = *part.layout;
         Range range{};
         if (!item.reach(part.count, range)) throw_layout_overflow();
-        body_bounds_ = hull(body_bounds_, shifted(range, part.offset));
+        bounds_ = hull(bounds_, shifted(range, part.offset));
         runs_ += item.dense_ ? 1 : part.count * item.runs_;
         run_divisor_ = std::gcd(run_divisor_, item.dense_ ? part.count * item.size_ : item.run_divisor_);
         depth_ = std::max(depth_, item.depth_ + 1);
@@ -221,7 +252,8 @@ Bytes Layout::footprint() const {
     const auto own = [](const Layout* layout) -> Bytes {
         if (layout->predefined()) return 0;
         const Form& form = layout->form_;
-        return sizeof(Owned) + form.offsets.size_bytes() + form.starts.size_bytes() +
+        return sizeof(Owned) + static_cast<const Owned*>(layout)->marks.size() * sizeof(std::uint64_t) +
+               form.offsets.size_bytes() + form.starts.size_bytes() +
                form.parts.size() * (sizeof(Part) + sizeof(LayoutRef));
     };
     if (form_.parts.empty()) return own(this);

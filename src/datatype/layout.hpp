@@ -62,11 +62,7 @@ public:
     Count runs() const { return runs_; }
     // Whether a gap may fall inside an element, as in MPI_SHORT_INT.
     bool splits_elements() const { return splits_elements_; }
-    // Of the blocks in the body's list.
-    Bytes shortest_block() const { return shortest_block_; }
-    Bytes longest_block() const { return longest_block_; }
-    // The bytes that a body touches, from the origin.
-    Range body_bounds() const { return body_bounds_; }
+    const BlockTraits& block_traits() const { return block_traits_; }
 
 private:
     friend class LayoutRef;
@@ -96,9 +92,7 @@ private:
     Form form_;
     Count runs_ = 0;
     Bytes run_divisor_ = 0;  // divides the length of every run
-    Bytes shortest_block_ = 0;
-    Bytes longest_block_ = 0;
-    Range body_bounds_{};
+    BlockTraits block_traits_;
     mutable std::atomic<std::int64_t> references_{0};
     mutable std::atomic<const std::vector<std::byte>*> wire_map_{nullptr};
 };

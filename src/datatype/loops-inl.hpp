@@ -22,7 +22,9 @@ struct RowLoop {
     Steps inner;
     Steps outer;
 
-    template <class Way, class Operation>
+    HWY_INLINE Bytes closest() const { return inner.to < 0 ? -inner.to : inner.to; }
+
+    template <class Way, int Unrolled = 1, class Operation>
     HWY_INLINE void over(const Operation& operation) const {
         for (Count j = 0; j < outer.count; ++j) {
             std::byte* target = to + j * outer.to;
@@ -41,14 +43,47 @@ struct ListLoop {
     BlockList blocks;
     Steps repeat;
 
-    template <class Way, class Operation>
+    HWY_INLINE Bytes closest() const {
+        return blocks.to_packed() ? blocks.traits->shortest : blocks.traits->closest;
+    }
+
+    template <class Way, int Unrolled = 1, class Operation>
     HWY_INLINE void over(const Operation& operation) const {
+        const Bytes longest = blocks.traits->longest;
         for (Count j = 0; j < repeat.count; ++j) {
             std::byte* target = to + j * repeat.to;
             const std::byte* source = from + j * repeat.from;
-            for (Count i = 0; i < blocks.count; ++i) {
-                const Bytes length = Uniform ? blocks.longest : blocks.starts[i + 1] - blocks.starts[i];
-                Way::apply(operation, target + blocks.to[i], source + blocks.from[i], length);
+            Count i = 0;
+            for (; Unrolled > 1 && i + Unrolled <= blocks.count; i += Unrolled) {
+#pragma GCC unroll 4
+                for (Count k = 0; k < Unrolled; ++k) {
+                    Way::apply(operation, target + blocks.to[i + k], source + blocks.from[i + k], longest);
+                }
+            }
+            for (; i < blocks.count; ++i) {
+                Way::apply(operation, target + blocks.to[i], source + blocks.from[i],
+                           Uniform ? longest : blocks.length(i));
+            }
+        }
+    }
+
+    // A reduction works out a batch of blocks before it stores any, so that no load waits for a neighbour.
+    template <class Way, class Operation>
+    HWY_INLINE void masked(const Operation& operation) const {
+        constexpr Count batch = reads_target<Operation> ? 32 : 1;
+        for (Count j = 0; j < repeat.count; ++j) {
+            std::byte* target = to + j * repeat.to;
+            const std::byte* source = from + j * repeat.from;
+            for (Count first = 0; first < blocks.count; first += batch) {
+                const BlockList some =
+                    blocks.slice(first, batch == 1 ? 1 : HWY_MIN(batch, blocks.count - first));
+                typename Way::Result results[batch];
+                for (Count i = 0; i < some.count; ++i) {
+                    results[i] =
+                        Way::compute(operation, target + some.to[i], source + some.from[i], some.length(i));
+                }
+                for (Count i = 0; i < some.count; ++i)
+                    Way::commit(target + some.to[i], some.length(i), results[i]);
             }
         }
     }
@@ -60,11 +95,8 @@ void run_kernel(std::byte* to, const std::byte* from, Bytes length, const void* 
     if (length == Operation::unit) return Exactly<Operation::unit>::apply(operation, to, from, length);
     if (std::is_same_v<Operation, Copy> && length > 4 * widest) {
         std::memmove(to, from, length);
-    } else if (length >= widest) {
-        Long::apply(operation, to, from, length);
-    } else if constexpr (Operation::unit < widest) {
-        // Unlike masked stores, these can be forwarded to the caller's next load.
-        Short<widest / 2>::apply(operation, to, from, length);
+    } else {
+        AnyLength::apply(operation, to, from, length);
     }
 }
 
@@ -78,12 +110,20 @@ template <class Operation>
 void list_kernel(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
                  const void* scale) {
     const Operation operation(scale);
-    const ListLoop<true> uniform{to, from, blocks, repeat};
-    if (blocks.longest == Operation::unit) return uniform.over<Exactly<Operation::unit>>(operation);
+    const Bytes longest = blocks.traits->longest;
+    if (blocks.traits->uniform())
+        return with_length(operation, longest, ListLoop<true>{to, from, blocks, repeat});
+    const ListLoop<false> loop{to, from, blocks, repeat};
+#if SIDEWIRE_HAVE_MASKS
+    if (longest <= widest / 2) return loop.masked<Masked<widest / 2>>(operation);
+    if (longest <= widest) return loop.masked<Masked<widest>>(operation);
     if constexpr (Operation::common) {
-        if (blocks.shortest == blocks.longest) return with_length(operation, blocks.longest, uniform);
+        if (longest <= 2 * widest) return loop.masked<TwiceMasked>(operation);
     }
-    with_lengths_up_to(operation, blocks.longest, ListLoop<false>{to, from, blocks, repeat});
+    loop.over<LongOr<Masked<widest>>>(operation);
+#else
+    loop.over<AnyLength>(operation);
+#endif
 }
 
 }  // namespace sidewire::HWY_NAMESPACE

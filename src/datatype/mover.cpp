@@ -19,19 +19,31 @@ Bytes span_of(std::uint64_t mask) { return std::bit_width(mask); }
 
 void Mover::gather(std::byte* out, const Buffer& buffer, Bytes position, Bytes length) const {
     if (length == 0) return;
-    if (!suits(*buffer.layout)) {
-        copier().gather(out, buffer, position, length);
-        return run({address(out), address(out)}, length);
-    }
+    if (buffer.layout->dense())
+        return run({address(out), address(buffer.base) + buffer.layout->true_lower() + position}, length);
+    if (stalls_gathering(*buffer.layout, length) || !suits(*buffer.layout))
+        return gather_staged(out, buffer, position, length);
     const Place at{address(out) - position, address(buffer.base)};
     Walk(*this, Shaped::from).items(*buffer.layout, buffer.count, at, position, position + length);
 }
 
 void Mover::scatter(const Buffer& buffer, const std::byte* in, Bytes position, Bytes length) const {
     if (length == 0) return;
+    if (buffer.layout->dense())
+        return run({address(buffer.base) + buffer.layout->true_lower() + position, address(in)}, length);
     if (!suits(*buffer.layout)) return scatter_staged(buffer, in, position, length);
     const Place at{address(buffer.base), address(in) - position};
     Walk(*this, Shaped::to).items(*buffer.layout, buffer.count, at, position, position + length);
+}
+
+[[gnu::noinline]] void Mover::gather_staged(std::byte* out, const Buffer& buffer, Bytes position,
+                                            Bytes length) const {
+    Stage stage;
+    for (Bytes done = 0, n = 0; done < length; done += n) {
+        n = std::min(length - done, Stage::room(*buffer.layout));
+        copier().gather(stage.bytes.data(), buffer, position + done, n);
+        run({address(out + done), address(stage.bytes.data())}, n);
+    }
 }
 
 [[gnu::noinline]] void Mover::scatter_staged(const Buffer& buffer, const std::byte* in, Bytes position,
@@ -89,6 +101,7 @@ Count Mover::stencil_repeats(Place at, Stencil one, const Steps& repeat, const S
         all = {all.to | one.to << (i * repeat.to), all.from | one.from << (i * repeat.from)};
     }
     const Steps groups{repeat.count / group, repeat.to * group, repeat.from * group};
+    if (kernels_.reads_target && std::abs(groups.to) < Stencil::width) return 0;  // they would stall
     kernels_.stencil(at.target(), at.source(), all, groups, outer, scale_);
     return groups.count * group;
 }
@@ -107,7 +120,7 @@ bool Mover::stencil_list(Place at, const BlockList& blocks, const Steps& repeat)
     if (kernels_.stencil == nullptr || repeat.to % kernels_.unit != 0) return false;
     Stencil one{0, 0};
     for (Count i = 0; i < blocks.count; ++i) {
-        const Bytes length = blocks.starts[i + 1] - blocks.starts[i];
+        const Bytes length = blocks.length(i);
         const Bytes to = Bytes{blocks.to[i]} - blocks.to[0];
         const Bytes from = Bytes{blocks.from[i]} - blocks.from[0];
         if (to < span_of(one.to) || (to & (kernels_.unit - 1)) != 0 || from < span_of(one.from) ||
@@ -117,22 +130,42 @@ bool Mover::stencil_list(Place at, const BlockList& blocks, const Steps& repeat)
         one = {one.to | marks(to, length), one.from | marks(from, length)};
     }
     const Count done = stencil_repeats(at.shifted(blocks.to[0], blocks.from[0]), one, repeat, once);
+    if (done == 0) return false;
     at = at.stepped(repeat, done);
     kernels_.list(at.target(), at.source(), blocks, first(repeat, repeat.count - done), scale_);
     return true;
 }
 
+// Weighs a step for every 64 bytes of the span against a step for every block, by their measured costs.
+bool Mover::marks_pay(const BlockList& blocks) const {
+    const BlockTraits& traits = *blocks.traits;
+    if (kernels_.marked == nullptr || traits.marks == nullptr || traits.alignment < kernels_.unit)
+        return false;
+    const Count windows = (blocks.end_byte() - blocks.first_byte()) / Stencil::width;
+    const Count steps_per_block = traits.longest <= Stencil::width ? 1 : traits.uniform() ? 2 : 3;
+    const Count cost_of_blocks = blocks.count * steps_per_block * (traits.uniform() ? 4 : 7);
+    if (blocks.to == blocks.from) return 6 * windows < cost_of_blocks;
+    const bool one_side_packed = blocks.from_packed() || (blocks.to_packed() && !kernels_.reads_target);
+    return one_side_packed && traits.alignment >= 4 && 10 * windows < cost_of_blocks;
+}
+
 void Mover::list(Place at, const BlockList& blocks, const Steps& repeat) const {
     const bool many = repeat.count >= short_loop && repeat.count * blocks.count >= worth_planning;
     if (many && stencil_list(at, blocks, repeat)) return;
-    if (!many || blocks.count > short_loop || blocks.longest > 2 * Stencil::width) {
-        return kernels_.list(at.target(), at.source(), blocks, repeat, scale_);
+    if (many && blocks.count <= short_loop && blocks.traits->longest <= 2 * Stencil::width) {
+        return list_in_strips(at, blocks, repeat);
     }
+    const Kernels::ListKernel kernel =
+        blocks.count >= short_loop && marks_pay(blocks) ? kernels_.marked : kernels_.list;
+    kernel(at.target(), at.source(), blocks, repeat, scale_);
+}
+
+void Mover::list_in_strips(Place at, const BlockList& blocks, const Steps& repeat) const {
     for (Count done = 0; done < repeat.count; done += 2 * strip_width) {
         const Steps strip = first(repeat, std::min(2 * strip_width, repeat.count - done));
         for (Count i = 0; i < blocks.count; ++i) {
-            rows(at.stepped(repeat, done).shifted(blocks.to[i], blocks.from[i]),
-                 blocks.starts[i + 1] - blocks.starts[i], strip, once);
+            rows(at.stepped(repeat, done).shifted(blocks.to[i], blocks.from[i]), blocks.length(i), strip,
+                 once);
         }
     }
 }

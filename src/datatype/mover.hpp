@@ -22,6 +22,15 @@ public:
     // Whether the layout's blocks can go to the kernels, which but for a copy need whole elements.
     bool suits(const Layout& layout) const { return !layout.splits_elements() || kernels_.unit == 1; }
 
+    // A masked load waits for an earlier masked store that it overlaps, as it would all along an array that
+    // short blocks are reduced into.
+    bool stalls_gathering(const Layout& layout, Bytes length) const {
+        if (length < 512 || !kernels_.reads_target || kernels_.stencil == nullptr) return false;
+        const Form& form = layout.form();
+        if (!form.body_is_run()) return layout.size() / 32 < layout.runs();
+        return std::abs(form.loop_count > 0 ? form.loop_slots[0].stride : form.extent) <= Stencil::width / 2;
+    }
+
     static constexpr bool full() { return false; }
 
     void run(Place at, Bytes length) const { kernels_.run(at.target(), at.source(), length, scale_); }
@@ -36,8 +45,7 @@ public:
 
     void list(Place at, const BlockList& blocks, const Steps& repeat) const;
 
-    // Between a range of `buffer` and the packed bytes of that range. Only a copy, scaled or not, may
-    // gather from a layout that it does not suit.
+    // Between a range of `buffer` and the packed bytes of that range.
     void gather(std::byte* out, const Buffer& buffer, Bytes position, Bytes length) const;
     void scatter(const Buffer& buffer, const std::byte* in, Bytes position, Bytes length) const;
 
@@ -48,12 +56,16 @@ private:
         kernels_.rows(at.target(), at.source(), length, inner, outer, scale_);
     }
 
+    void gather_staged(std::byte* out, const Buffer& buffer, Bytes position, Bytes length) const;
     void scatter_staged(const Buffer& buffer, const std::byte* in, Bytes position, Bytes length) const;
     void plan_grid(Place at, Bytes length, const Steps& inner, const Steps& outer) const;
     void strips(Place at, Bytes length, const Steps& along, Count width, const Steps& across) const;
     void transpose(Place at, Bytes length, const Steps& down, const Steps& across) const;
+
     bool stencil_rows(Place at, Bytes length, const Steps& inner, const Steps& outer) const;
     bool stencil_list(Place at, const BlockList& blocks, const Steps& repeat) const;
+    bool marks_pay(const BlockList& blocks) const;
+    void list_in_strips(Place at, const BlockList& blocks, const Steps& repeat) const;
     Count stencil_repeats(Place at, Stencil one, const Steps& repeat, const Steps& outer) const;
 
     const Kernels& kernels_;

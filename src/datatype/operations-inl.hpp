@@ -148,6 +148,11 @@ struct Scaled {
     Lane scale[Components];
 };
 
+template <class Operation>
+inline constexpr bool reads_target = !std::is_same_v<Operation, Copy>;
+template <class Lane, int Components>
+inline constexpr bool reads_target<Scaled<Op::replace, Lane, Components>> = false;
+
 }  // namespace sidewire::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -15,9 +15,7 @@ namespace sidewire::HWY_NAMESPACE {
 
 using FullBytes = hn::Vec<ByteTag<widest>>;
 
-HWY_INLINE auto mask_of(std::uint64_t bits) {
-    return hn::LoadMaskBits(ByteTag<widest>{}, reinterpret_cast<const std::uint8_t*>(&bits));
-}
+inline constexpr std::uint64_t lane_starts = 0x1111111111111111U;
 
 struct Unmoved {
     HWY_INLINE FullBytes operator()(FullBytes bytes) const { return bytes; }
@@ -40,7 +38,7 @@ public:
 
 private:
     using Tag = hn::Full512<std::uint32_t>;
-    static constexpr std::uint64_t lane_starts = 0x1111111111111111U;
+
     hn::Indices512<std::uint32_t> indices_;
 };
 
@@ -77,8 +75,8 @@ template <class Shuffle>
 struct Stencilled {
     template <class Operation>
     HWY_INLINE void over(const Operation& operation, const RowLoop& loop) const {
-        const auto to_mask = mask_of(stencil.to);
-        const auto from_mask = mask_of(stencil.from);
+        const auto to_mask = mask_of<widest>(stencil.to);
+        const auto from_mask = mask_of<widest>(stencil.from);
         for (Count j = 0; j < loop.outer.count; ++j) {
             std::byte* to = loop.to + j * loop.outer.to;
             const std::byte* from = loop.from + j * loop.outer.from;
@@ -106,6 +104,54 @@ void stencil_kernel(std::byte* to, const std::byte* from, Stencil stencil, const
     } else {
         Stencilled<ByteShuffle>{stencil, ByteShuffle(stencil)}.over(operation, loop);
     }
+}
+
+enum class Packed : std::uint8_t { neither, to, from };
+
+// One window of 64 bytes on the side that has the marks.
+template <Packed Side, class Operation>
+HWY_INLINE void move_marked(const Operation& operation, std::uint64_t marks, std::byte*& to,
+                            const std::byte*& from) {
+    const Bytes n = __builtin_popcountll(marks);
+    const auto to_mask = Side == Packed::to ? first_bytes<widest>(n) : mask_of<widest>(marks);
+    const auto from_mask = Side == Packed::from ? first_bytes<widest>(n) : mask_of<widest>(marks);
+    __m512i bytes = load_marked<widest>(from_mask, from).raw;
+    // Merging, since the zeroing forms wait for their register's last value on AMD processors.
+    if (Side == Packed::to) bytes = _mm512_mask_compress_epi32(bytes, _pext_u64(marks, lane_starts), bytes);
+    if (Side == Packed::from) bytes = _mm512_mask_expand_epi32(bytes, _pext_u64(marks, lane_starts), bytes);
+    store_marked<widest>(to_mask, to, operate(operation, load_marked<widest>(to_mask, to), FullBytes{bytes}));
+    to += Side == Packed::to ? n : widest;
+    from += Side == Packed::from ? n : widest;
+}
+
+template <Packed Side, class Operation>
+HWY_INLINE void marked_loop(const Operation& operation, std::byte* to, const std::byte* from,
+                            const BlockList& blocks, Steps repeat) {
+    const Bytes begin = blocks.first_byte();
+    const Bytes end = blocks.end_byte();
+    const std::uint64_t* const first = blocks.traits->marks + begin / widest;
+    const std::uint64_t* const last = blocks.traits->marks + (end - 1) / widest;
+    to += Side == Packed::to ? blocks.starts[0] : begin - begin % widest;
+    from += Side == Packed::from ? blocks.starts[0] : begin - begin % widest;
+    for (Count j = 0; j < repeat.count; ++j) {
+        std::byte* target = to + j * repeat.to;
+        const std::byte* source = from + j * repeat.from;
+        std::uint64_t marks = *first & ~std::uint64_t{0} << (begin % widest);
+        for (const std::uint64_t* word = first; word < last; marks = *++word)
+            move_marked<Side>(operation, marks, target, source);
+        move_marked<Side>(operation, _bzhi_u64(marks, (end - 1) % widest + 1), target, source);
+    }
+}
+
+template <class Operation>
+void marked_kernel(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
+                   const void* scale) {
+    const Operation operation(scale);
+    if (blocks.from_packed()) return marked_loop<Packed::from>(operation, to, from, blocks, repeat);
+    if constexpr (!reads_target<Operation>) {
+        if (blocks.to_packed()) return marked_loop<Packed::to>(operation, to, from, blocks, repeat);
+    }
+    marked_loop<Packed::neither>(operation, to, from, blocks, repeat);
 }
 
 #endif
@@ -170,9 +216,10 @@ Count transpose_kernel(std::byte* to, const std::byte* from, Bytes length, const
 
 template <class Operation>
 Kernels vector_kernels() {
-    Kernels kernels{run_kernel<Operation>, rows_kernel<Operation>, list_kernel<Operation>, nullptr, nullptr,
-                    Operation::unit};
+    Kernels kernels{Operation::unit, reads_target<Operation>, run_kernel<Operation>, rows_kernel<Operation>,
+                    list_kernel<Operation>};
 #if SIDEWIRE_HAVE_MASKS
+    kernels.marked = marked_kernel<Operation>;
     kernels.stencil = stencil_kernel<Operation>;
 #endif
 #if HWY_TARGET != HWY_SCALAR && HWY_TARGET != HWY_EMU128

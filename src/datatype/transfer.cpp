@@ -58,7 +58,7 @@ private:
 // Whether two lists have blocks of the same lengths, as far as that can be told at once.
 bool lists_agree(const Layout& a, const Layout& b) {
     return !a.form().offsets.empty() && a.form().offsets.size() == b.form().offsets.size() &&
-           a.shortest_block() == b.longest_block() && a.longest_block() == b.shortest_block();
+           a.block_traits().uniform() && b.block_traits().uniform() && a.form().length == b.form().length;
 }
 
 // Finds loops that suit both sides, and walks them; false if there are none.
@@ -70,8 +70,8 @@ bool move_in_step(const Mover& mover, const Buffer& to, const Buffer& from, Byte
         if (target.length != source.length && std::max(target.length, source.length) % nest.length != 0)
             return false;
     } else if (lists_agree(*to.layout, *from.layout)) {
-        nest.blocks = {target.offsets.data(),      source.offsets.data(),       target.starts.data(),
-                       std::ssize(target.offsets), to.layout->shortest_block(), to.layout->longest_block()};
+        nest.blocks = {target.offsets.data(), source.offsets.data(), target.starts.data(),
+                       std::ssize(target.offsets), &to.layout->block_traits()};
     } else {
         return false;
     }
@@ -163,12 +163,17 @@ struct Box {
     Loop outer;
 };
 
-// Boxes are so common, and often so small, that they skip the walk.
+// Arrays and boxes are so common, and often so small, that they skip the walk.
 [[gnu::always_inline]] inline void move(const Mover& mover, const Buffer& to, const Buffer& from,
                                         Bytes position, Bytes length) {
+    if (to.layout->dense() && from.layout->dense()) {
+        return mover.run(Place{address(origin_of(to)), address(origin_of(from))}.shifted(position, position),
+                         length);
+    }
     const bool to_box = is_box(to, length);
     const bool from_box = is_box(from, length);
-    if (to_box ? from_box || from.layout->dense() : from_box && to.layout->dense()) {
+    if (to_box ? from_box || from.layout->dense()
+               : from_box && to.layout->dense() && !mover.stalls_gathering(*from.layout, length)) {
         const Box a = to_box ? Box::of(to.layout->form()) : Box::of(from.layout->form()).packed();
         const Box b = from_box ? Box::of(from.layout->form()) : a.packed();
         if (a.length == b.length && a.inner.count == b.inner.count) {

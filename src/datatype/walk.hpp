@@ -82,11 +82,8 @@ public:
         nest.parts = form.parts;
         if (!form.offsets.empty()) {
             nest.blocks = {(to_shaped_ ? form.offsets : form.starts).data(),
-                           (from_shaped_ ? form.offsets : form.starts).data(),
-                           form.starts.data(),
-                           std::ssize(form.offsets),
-                           layout.shortest_block(),
-                           layout.longest_block()};
+                           (from_shaped_ ? form.offsets : form.starts).data(), form.starts.data(),
+                           std::ssize(form.offsets), &layout.block_traits()};
         }
         range(nest, nest.depth, shifted(at, form.origin, 0), begin, end);
     }
@@ -130,7 +127,29 @@ private:
         each_step(nest, depth, steps, at);
     }
 
+    // Hands over short inner loops as one list, which spares a call for every few blocks.
+    [[gnu::noinline]] bool as_list(const Nest& nest, int depth, const Steps& steps, Place at) {
+        constexpr Count most = 64;
+        constexpr Bytes far = Bytes{1} << 24;
+        const Count count = nest.units[depth - 1] / nest.length;
+        if (count > most || nest.length > far) return false;
+        std::array<std::int32_t, most + 1> to{}, from{}, starts{};
+        for (Count level = 0, known = 1; level < depth - 1; known *= nest.steps[level++].count) {
+            const Steps& inner = nest.steps[level];
+            if (std::min(inner.to, inner.from) < -far || std::max(inner.to, inner.from) > far) return false;
+            for (Count i = known; i < known * inner.count; ++i) {
+                to[i] = to[i - known] + inner.to;
+                from[i] = from[i - known] + inner.from;
+            }
+        }
+        for (Count i = 0; i <= count; ++i) starts[i] = i * nest.length;
+        const BlockTraits traits{nest.length, nest.length, std::abs(nest.steps[0].to), 1};
+        sink_.list(at, {to.data(), from.data(), starts.data(), count, &traits}, steps);
+        return true;
+    }
+
     void each_step(const Nest& nest, int depth, const Steps& steps, Place at) {
+        if (nest.body_is_run && steps.count >= 16 && as_list(nest, depth, steps, at)) return;
         for (Count i = 0; i < steps.count && !sink_.full(); ++i) {
             range(nest, depth - 1, at.stepped(steps, i), 0, nest.units[depth - 1]);
         }
@@ -145,7 +164,7 @@ private:
 
     void blocks(const BlockList& list, Place at, Bytes begin, Bytes end) {
         const auto holding = [&](Bytes position) -> Count {
-            if (list.shortest == list.longest) return position / list.longest;
+            if (list.traits->uniform()) return position / list.traits->longest;
             return std::upper_bound(list.starts, list.starts + list.count + 1, position) - list.starts - 1;
         };
         const auto piece = [&](Count i, Bytes from, Bytes to) {

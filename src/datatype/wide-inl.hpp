@@ -79,7 +79,7 @@ struct WideKernels {
 template <class One>
 Kernels wide_kernels() {
     using All = WideKernels<One>;
-    return {All::run, All::rows, All::list, nullptr, nullptr, One::unit};
+    return {One::unit, true, All::run, All::rows, All::list};
 }
 
 }  // namespace sidewire::HWY_NAMESPACE

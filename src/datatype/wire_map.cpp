@@ -42,7 +42,7 @@ private:
         }
         number(std::ssize(form.offsets) - std::ssize(form.parts));
         if (form.body_is_run()) number(form.length);
-        if (!form.offsets.empty()) blocks(form, layout.shortest_block() == layout.longest_block());
+        if (!form.offsets.empty()) blocks(form, layout.block_traits().uniform());
         for (const Part& part : form.parts) {
             number(part.offset);
             number(part.count);
