@@ -81,6 +81,17 @@ bool Messenger::all_applied(Remote& remote) {
     return remote.route.stream.outbox().answered() >= remote.route.last_issued;
 }
 
+bool Messenger::is_polling(Remote& remote) {
+    constexpr std::chrono::microseconds prompt{3};
+    const Device::Guard guard = device_.lock();
+    Outbox& outbox = remote.route.stream.outbox();
+    const PacketNumber answered = outbox.answered();
+    outbox.settle(answered + 1);
+    for (const auto end = Clock::now() + prompt; outbox.answered() == answered && Clock::now() < end;)
+        device_.poll();
+    return outbox.answered() != answered;
+}
+
 void Messenger::settle(Device::Guard& guard, Remote& remote, PacketNumber packet) {
     Route& route = remote.route;
     Outbox& outbox = route.stream.outbox();

@@ -48,6 +48,8 @@ public:
     // Sends after the operations so far, without waiting for them.
     void signal(Remote& remote, int index);
     bool all_applied(Remote& remote);
+    // Whether the target answers a packet promptly, without being woken.
+    bool is_polling(Remote& remote);
 
     void want_lock(Remote& remote, LockMode mode);
     // A thread takes its locks in the order that it called for them, or two threads' could deadlock.

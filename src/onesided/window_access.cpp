@@ -5,8 +5,11 @@
 namespace sidewire {
 namespace {
 
-// Cross-memory attach costs a system call, and pins pages at a third of a copy's speed.
+// Cross-memory attach pays 300 ns for each run at the target, and copies at a third of the speed of a
+// ring with both ends at work. It wins where the target would have to be woken, and robbed of its core.
 constexpr Bytes shortest_cma_run = Bytes{64} << 10;
+// From here on, it is worth a round trip to find out whether the target is polling.
+constexpr Bytes shortest_probed = Bytes{512} << 10;
 
 constexpr const char* verb_names[] = {"put", "get", "accumulate", "get-accumulate", "compare-and-swap"};
 
@@ -172,6 +175,9 @@ bool Window::access_by_cma(int rank, const Operation& operation) {
     if (is_atomic(operation.verb) || peer.remote || !device_.settings().cma) return false;
     if (!has_long_runs(operation.target, shortest_cma_run) || !has_long_runs(here, 512)) return false;
     if (!peer.neighbour->attachable()) return false;
+    if (!device_.oversubscribed() &&
+        (operation.moved() < shortest_probed || messenger_.is_polling(remote(rank))))
+        return false;
 
     // Messages of an earlier epoch may still be in the ring.
     if (Remote* earlier = targets_[rank].remote.load(std::memory_order_acquire))
