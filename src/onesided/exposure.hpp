@@ -18,6 +18,11 @@ struct Exposure {
     Signals signals{};
     Control* control = nullptr;
     std::vector<int> grants;  // the ranks that have granted this one a queued lock
+
+    // The base of a dynamic window is null, and its offsets are addresses.
+    std::byte* address(Bytes offset) const {
+        return reinterpret_cast<std::byte*>(reinterpret_cast<Bytes>(base) + offset);
+    }
 };
 
 }  // namespace sidewire

@@ -31,11 +31,29 @@ void perform(const Operation& operation, const Protection& protection) {
              });
 }
 
+void pack_packet(const Buffer& from, Bytes position, ByteSpan packet, bool shared) {
+    constexpr std::size_t shortest_staged = 4096;
+    Segment segment(from, position);
+    if (!shared || packet.size() < shortest_staged || from.layout->dense())
+        return segment.pack(packet.data(), std::ssize(packet));
+    // Ordinary stores fetch each line from the other core first, and a long memcpy does not. Between cores
+    // that share no cache, that is worth nearly three times the speed, extra copy included.
+    alignas(cache_line) std::array<std::byte, 16 << 10> stage;
+    while (!packet.empty()) {
+        const std::size_t bytes = std::min(stage.size(), packet.size());
+        segment.pack(stage.data(), static_cast<Bytes>(bytes));
+        std::memcpy(packet.data(), stage.data(), bytes);
+        packet = packet.subspan(bytes);
+    }
+}
+
 void perform_packed(Verb verb, Op op, const Buffer& target, Bytes position, Bytes bytes,
-                    const std::byte* origin, std::byte* result, const Protection& protection) {
+                    const Packets& packets, const Protection& protection) {
     in_parts(verb, *target.layout, position, bytes, protection, [&](Bytes at, Bytes length) {
-        if (fetches(verb)) Segment(target, at).pack(result + (at - position), length);
-        if (op != Op::no_op) Segment(target, at).reduce(op, origin + (at - position), length);
+        const Bytes done = at - position;
+        if (fetches(verb))
+            pack_packet(target, at, {packets.reply + done, packets.reply + done + length}, packets.shared);
+        if (op != Op::no_op) Segment(target, at).reduce(op, packets.message + done, length);
     });
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "datatype/transfer.hpp"
+#include "device/channel.hpp"
 #include "onesided/memory/range_lock.hpp"
 #include "onesided/operation.hpp"
 
@@ -50,8 +51,17 @@ inline constexpr Bytes longest_locked = Bytes{256} << 10;
 // Layout to layout, in one pass. The target's base is an address.
 void perform(const Operation& operation, const Protection& protection);
 
+struct Packets {
+    const std::byte* message;
+    std::byte* reply;
+    bool shared;
+};
+
+// Packs into a packet. A `shared` one lies in a ring, where the other core has it cached.
+void pack_packet(const Buffer& from, Bytes position, ByteSpan packet, bool shared);
+
 // Packed bytes [position, position + bytes) of the target, against a message and its reply.
 void perform_packed(Verb verb, Op op, const Buffer& target, Bytes position, Bytes bytes,
-                    const std::byte* origin, std::byte* result, const Protection& protection);
+                    const Packets& packets, const Protection& protection);
 
 }  // namespace sidewire

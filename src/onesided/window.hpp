@@ -8,6 +8,7 @@
 #include "device/counters.hpp"
 #include "onesided/messenger.hpp"
 #include "onesided/perform.hpp"
+#include "onesided/store_order.hpp"
 
 namespace sidewire {
 
@@ -99,6 +100,7 @@ private:
     Remote& remote(int rank);
 
     void begin_fence_epoch(int rank);
+    void order_direct(Verb verb) const;
     template <Verb verb>
     Request* send_plain(int rank, const Operation& operation, bool wants_request);
     Request* access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request);

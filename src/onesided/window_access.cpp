@@ -153,6 +153,7 @@ inline void Window::access_directly(int rank, Bytes base, Range range, Operation
     const Protection protection{to.control->ranges, to.striping, range};
     operation.target.base = reinterpret_cast<std::byte*>(base + operation.offset());
     count_operation(Counter::direct_operations, operation);
+    order_direct(operation.verb);
     if (operation.is_dense() && operation.moved() <= longest_locked)
         perform_dense(operation.verb, operation.op, operation.target.layout->element(),
                       first_byte(operation.target), first_byte(operation.origin),

@@ -31,6 +31,13 @@ template <Verb verb>
     return !is_atomic(verb) || allows(operation.op, target.layout->element());
 }
 
+inline void Window::order_direct(Verb verb) const {
+    if (verb == Verb::get)
+        store_order::before_get(threads_);
+    else
+        store_order::after_store();
+}
+
 template <Verb verb>
 [[gnu::always_inline]] inline Request* Window::access(int rank, Bytes disp, Operation operation,
                                                       bool wants_request) {
@@ -45,9 +52,10 @@ template <Verb verb>
     const bool plain = is_plain<verb>(operation) && layout.true_lower() == 0 && !counting() &&
                        !__builtin_mul_overflow(disp, to.disp_unit, &offset) &&
                        !__builtin_mul_overflow(operation.target.count, layout.size(), &bytes) &&
-                       offset >= 0 && bytes > 0 && bytes <= to.size - offset &&
-                       (!is_atomic(verb) || bytes <= longest_locked);
-    if (plain && to.direct) [[likely]] {
+                       offset >= 0 && bytes > 0 && (!is_atomic(verb) || bytes <= longest_locked);
+    const bool inside = plain && bytes <= to.size - offset;
+    if (inside && to.direct) [[likely]] {
+        order_direct(verb);
         perform_dense(verb, operation.op, layout.element(), to.memory + offset, operation.origin.base,
                       operation.result.base, operation.compare, bytes,
                       {to.control->ranges, to.striping, {offset, offset + bytes}});
@@ -55,14 +63,16 @@ template <Verb verb>
     }
     // A copy, so that the path above can keep the operation in registers.
     Operation copy = operation;
-    if (!plain) return access_slowly(rank, disp, copy, wants_request);
+    Bytes end = 0;
+    if (!inside && !(plain && exposure_.dynamic && !__builtin_add_overflow(offset, bytes, &end)))
+        return access_slowly(rank, disp, copy, wants_request);
     copy.target.base = reinterpret_cast<std::byte*>(offset);
-    return send_plain<verb>(rank, copy, wants_request);
+    return inside ? send_plain<verb>(rank, copy, wants_request)
+                  : access_dynamic(rank, {offset, end}, copy, wants_request);
 }
 
 inline void Window::finish_flush(Completion completion) {
-    // Complete at the target means visible before any later load of ours.
-    if (completion == Completion::remote) std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (completion == Completion::remote) store_order::at_flush(spec_.flavour == Flavour::shared);
     // A program may spin on an operation and its flush, waiting for a rank that needs our progress.
     const int left = until_breath_.load(std::memory_order_relaxed);
     until_breath_.store(left > 0 ? left - 1 : calls_per_breath_, std::memory_order_relaxed);

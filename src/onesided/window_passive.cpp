@@ -39,10 +39,7 @@ void Window::unlock(int rank) {
         fail(ErrorClass::rma_sync, "rank ", rank, " was not locked by MPI_Win_lock");
     Remote* remote = to.remote.load(std::memory_order_acquire);
     if (remote != nullptr) messenger_.unlock(*remote);
-    // Whoever takes the lock next sees our stores through it; without a lock, that takes a fence.
-    if (kind == TargetEpoch::unchecked)
-        std::atomic_thread_fence(std::memory_order_seq_cst);
-    else if (to.control != nullptr)
+    if (kind != TargetEpoch::unchecked && to.control != nullptr)
         to.control->lock.leave(kind == TargetEpoch::shared ? LockMode::shared : LockMode::exclusive,
                                team_->has_remote());
     {
@@ -50,7 +47,7 @@ void Window::unlock(int rank) {
         to.epoch.store(TargetEpoch::none, std::memory_order_relaxed);
         locks_held_.store(locks_held_.load(std::memory_order_relaxed) - 1, std::memory_order_relaxed);
     }
-    finish_flush(Completion::local);
+    finish_flush(Completion::remote);
     messenger_.report_failure();
 }
 
@@ -81,7 +78,8 @@ void Window::sync() {
         device_.breathe();
     else if (device_.serving())
         device_.progress();
-    finish_flush(Completion::remote);
+    store_order::fence();
+    finish_flush(Completion::local);
 }
 
 }  // namespace sidewire

@@ -23,6 +23,17 @@ void prefetch(const std::byte* start, Bytes bytes) {
     for (Bytes at = 0; at < std::min<Bytes>(bytes, 2048); at += line) __builtin_prefetch(start + at);
 }
 
+void prefetch_to_write(std::byte* start, Bytes bytes) {
+    for (Bytes at = 0; at < bytes; at += line) {
+#ifdef __x86_64__
+        // Without -march, the builtin would fetch a shared copy, and the store would miss again.
+        asm("prefetchw %0" : : "m"(start[at]));
+#else
+        __builtin_prefetch(start + at, 1);
+#endif
+    }
+}
+
 }  // namespace
 
 RingSender::RingSender(Arena& arena, Bytes data_bytes)
@@ -32,7 +43,7 @@ RingSender::RingSender(Arena& arena, Bytes data_bytes)
 
 Link::Limits RingSender::limits() const {
     const Bytes packet = std::min<Bytes>(data_bytes_ / 4, 32 << 10);
-    return {packet, std::min<Bytes>(packet / 2, 2048), std::min<Bytes>(packet, 4096)};
+    return {packet, std::min<Bytes>(packet / 2, 2048), std::min<Bytes>(packet, 8192)};
 }
 
 ByteSpan RingSender::open(Bytes least) {
@@ -44,7 +55,10 @@ ByteSpan RingSender::open(Bytes least) {
     if (unused < least + padding + line) return {};
     taken_ += skipped;
     const Bytes start = taken_ & (data_bytes_ - 1);
-    return {ring_.data() + start, static_cast<std::size_t>(std::min(unused, data_bytes_ - start) - padding)};
+    const Bytes room = std::min(unused, data_bytes_ - start) - padding;
+    staged_ = least <= longest_staged;
+    if (staged_) return {stage_.data(), stage_.data() + std::min(room, std::ssize(stage_))};
+    return {ring_.data() + start, ring_.data() + start + room};
 }
 
 void RingSender::send(const PacketHead& head) {
@@ -55,11 +69,18 @@ void RingSender::send(const PacketHead& head) {
 
     Ring::Cell& cell = ring_.cells[index];
     if (fits_cell(head.request_bytes))
-        std::memcpy(cell.content.data(), ring_.data() + start, Ring::inline_bytes);
+        std::memcpy(cell.content.data(), staged_ ? stage_.data() : ring_.data() + start, Ring::inline_bytes);
+    else if (staged_)
+        std::memcpy(ring_.data() + start, stage_.data(), head.request_bytes);
     cell.label.store({Ring::Phase::requested, head.service, static_cast<std::uint16_t>(start / line),
                       static_cast<std::uint16_t>(head.request_bytes / packet_alignment),
                       static_cast<std::uint16_t>(head.reply_bytes / packet_alignment)},
                      std::memory_order_release);
+    // The next packet is likely to be like this one, and this one's journey leaves time to spare.
+    const Bytes next = taken_ & (data_bytes_ - 1);
+    if (head.request_bytes <= std::ssize(stage_))
+        prefetch_to_write(ring_.data() + next,
+                          std::min(in_data_area(head.request_bytes), data_bytes_ - next));
 }
 
 bool RingSender::collect(Peer& peer, Receiver& receiver) {

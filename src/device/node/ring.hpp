@@ -48,6 +48,10 @@ public:
     const std::byte* address() const { return memory_.get(); }
 
 private:
+    // A batch of small messages is gathered aside: in the ring, each would wait for a line from the other
+    // core.
+    static constexpr Bytes longest_staged = 256;
+
     Arena::Block memory_;
     Ring& ring_;
     Bytes data_bytes_;
@@ -57,6 +61,8 @@ private:
     Bytes taken_ = 0;
     Bytes freed_ = 0;
     std::array<Bytes, Ring::cell_count> taken_after_{};
+    bool staged_ = false;
+    alignas(cache_line) std::array<std::byte, 2304> stage_{};
 };
 
 class RingReceiver {

@@ -64,14 +64,14 @@ Exposure* Server::find(WindowId id) const {
                                                                        : nullptr;
 }
 
-Server::Source& Server::source(const Peer& peer) {
+[[gnu::noinline]] Server::Source& Server::source(const Peer& peer) {
     if (peer.index >= sources_.size()) sources_.resize(peer.index + 1);
     auto& source = sources_[peer.index];
     if (!source) source = std::make_unique<Source>();
     return *source;
 }
 
-bool Server::serve(Peer& from, ByteView request, ByteSpan reply) {
+[[gnu::flatten]] bool Server::serve(Peer& from, ByteView request, ByteSpan reply) {
     while (!request.empty()) {
         Call call{from, {}, {}, nullptr, nullptr, wire::Status::done};
         const wire::Message& message = call.message;
@@ -102,7 +102,13 @@ inline bool Server::dispatch(Call& call) {
 
     Exposure* exposure = find(message.window);
     if (exposure == nullptr || exposure->control == nullptr) return false;
-    if (message.kind <= wire::Kind::compare_and_swap) return well_formed(message) && access(call, *exposure);
+    if (message.kind <= wire::Kind::compare_and_swap) {
+        if (!well_formed(message) || message.bytes == 0 ||
+            !whole_elements(message.op, message.element, message.bytes))
+            return false;
+        return (message.flags & wire::shaped) != 0 ? access_shaped(call, *exposure)
+                                                   : access_dense(call, *exposure);
+    }
 
     const bool names_a_mode = message.detail <= static_cast<std::uint32_t>(LockMode::guest);
     switch (message.kind) {
@@ -120,50 +126,53 @@ inline bool Server::dispatch(Call& call) {
     }
 }
 
-inline bool Server::access(Call& call, Exposure& exposure) {
+inline bool Server::access_dense(Call& call, Exposure& exposure) {
     const wire::Message& message = call.message;
     const auto verb = static_cast<Verb>(message.kind);
     const Bytes bytes = message.bytes;
-    const Bytes position = call.shape.position;
-    Buffer target{reinterpret_cast<std::byte*>(message.offset), &Layout::of(Element::byte), bytes};
-    if ((message.flags & wire::shaped) != 0) {
-        const auto& maps = source(call.from).maps;
-        const auto map = maps.find(call.shape.map);
-        if (call.shape.map != 0 && map == maps.end()) return false;
-        target.layout = call.shape.map != 0 ? map->second.get() : &Layout::of(message.element);
-        target.count = call.shape.count;
-        if (target.layout->element() != message.element ||
-            !whole_elements(message.op, message.element, position))
-            return false;
-    } else if (!Layout::of(message.element).dense()) {
+    Range range{message.offset, 0};
+    if (!Layout::of(message.element).dense() || __builtin_add_overflow(range.begin, bytes, &range.end))
         return false;
-    }
+    const Buffer target{reinterpret_cast<std::byte*>(message.offset), &Layout::of(Element::byte), bytes};
+    if (!is_exposed(call, exposure, target, range)) return call.status == wire::Status::not_attached;
 
-    Range range{};
-    if (bytes == 0 || !whole_elements(message.op, message.element, bytes)) return false;
-    if (!locate(call, exposure, target, range)) return call.status == wire::Status::not_attached;
-    if (position < 0 || position > target.size() - bytes) return false;
-
-    const Protection protection{exposure.control->ranges, exposure.striping, range};
-    target.base = reinterpret_cast<std::byte*>(reinterpret_cast<Bytes>(exposure.base) + message.offset);
-    if ((message.flags & wire::shaped) == 0) {
-        const std::byte* origin = call.payload + (verb == Verb::compare_and_swap ? bytes : 0);
-        perform_dense(verb, message.op, message.element, target.base, origin, call.fetched, call.payload,
-                      bytes, protection);
-    } else {
-        perform_packed(verb, message.op, target, position, bytes, call.payload, call.fetched, protection);
-    }
+    const std::byte* origin = call.payload + (verb == Verb::compare_and_swap ? bytes : 0);
+    perform_dense(verb, message.op, message.element, exposure.address(message.offset), origin, call.fetched,
+                  call.payload, bytes, {exposure.control->ranges, exposure.striping, range});
     return true;
 }
 
-// Every piece of an access checks the whole of it, so one that is refused changes nothing.
-inline bool Server::locate(Call& call, const Exposure& exposure, const Buffer& target, Range& range) {
-    const Bytes offset = call.message.offset;
-    if (target.count <= 0 || !reach(target, offset, range)) return false;
+[[gnu::noinline]] bool Server::access_shaped(Call& call, Exposure& exposure) {
+    const wire::Message& message = call.message;
+    const wire::Shape& shape = call.shape;
+    const auto& maps = source(call.from).maps;
+    const auto map = maps.find(shape.map);
+    if (shape.map != 0 && map == maps.end()) return false;
+    const Layout& layout = shape.map != 0 ? *map->second : Layout::of(message.element);
+    if (layout.element() != message.element || !whole_elements(message.op, message.element, shape.position))
+        return false;
+
+    // Every piece of an access checks the whole of it, so one that is refused changes nothing.
+    Buffer target{reinterpret_cast<std::byte*>(message.offset), &layout, shape.count};
+    Range range{};
+    if (shape.count <= 0 || !reach(target, message.offset, range)) return false;
+    if (shape.position < 0 || shape.position > target.size() - message.bytes) return false;
+    if (!is_exposed(call, exposure, target, range)) return call.status == wire::Status::not_attached;
+
+    target.base = exposure.address(message.offset);
+    perform_packed(static_cast<Verb>(message.kind), message.op, target, shape.position, message.bytes,
+                   {call.payload, call.fetched, !call.from.remote},
+                   {exposure.control->ranges, exposure.striping, range});
+    return true;
+}
+
+inline bool Server::is_exposed(Call& call, const Exposure& exposure, const Buffer& target, Range range) {
     if (!exposure.dynamic) return range.begin >= 0 && range.end <= exposure.size;
 
     const RegionReader regions(exposure.control->regions, device_.arena().view());
-    const Checked now{call.message.window, regions.version(), offset, target.layout->id(), target.count};
+    if (const auto region = regions.find(range.begin); region && range.end <= region->end) return true;
+    const Checked now{call.message.window, regions.version(), call.message.offset, target.layout->id(),
+                      target.count};
     if (now == checked_ || regions.covers(target, range)) {
         checked_ = now;
         return true;
@@ -172,7 +181,7 @@ inline bool Server::locate(Call& call, const Exposure& exposure, const Buffer& t
     return false;
 }
 
-bool Server::define_map(Call& call) {
+[[gnu::noinline]] bool Server::define_map(Call& call) {
     Source& origin = source(call.from);
     origin.partial_map.insert(origin.partial_map.end(), call.payload, call.payload + call.message.bytes);
     if (origin.partial_map.size() < call.message.detail) return true;
@@ -182,7 +191,7 @@ bool Server::define_map(Call& call) {
     return layout && origin.maps.emplace(call.message.offset, std::move(layout)).second;
 }
 
-bool Server::lock(Call& call, Exposure& exposure) {
+[[gnu::noinline]] bool Server::lock(Call& call, Exposure& exposure) {
     const auto mode = static_cast<LockMode>(call.message.detail);
     EpochLock& lock = exposure.control->lock;
     const EpochLock::Ticket ticket = lock.enqueue(mode);

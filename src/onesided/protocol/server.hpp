@@ -40,7 +40,8 @@ private:
         Peer* origin;
         WindowId origin_window;
     };
-    // The last buffer that was found attached: the pieces of a long access would each check all of it.
+    // The last buffer that was found attached across several regions: the pieces of a long access would each
+    // check all of it.
     struct Checked {
         WindowId window;
         std::uint64_t version;
@@ -54,8 +55,9 @@ private:
     Exposure* find(WindowId id) const;
     Source& source(const Peer& peer);
     bool dispatch(Call& call);
-    bool access(Call& call, Exposure& exposure);
-    bool locate(Call& call, const Exposure& exposure, const Buffer& target, Range& range);
+    bool access_dense(Call& call, Exposure& exposure);
+    bool access_shaped(Call& call, Exposure& exposure);
+    bool is_exposed(Call& call, const Exposure& exposure, const Buffer& target, Range range);
     bool define_map(Call& call);
     bool lock(Call& call, Exposure& exposure);
     bool try_grant(QueuedLock& queued);

@@ -2,6 +2,7 @@
 
 #include "datatype/wire_map.hpp"
 #include "device/counters.hpp"
+#include "onesided/perform.hpp"
 
 namespace sidewire {
 
@@ -14,6 +15,7 @@ Stream::Stream(Device& device, Peer& peer)
     : device_(device),
       outbox_(device.outbox(peer)),
       short_bytes_(std::min(outbox_.limits().chunk, (outbox_.limits().packet - wire::overhead) / 2)),
+      shared_(!peer.remote),
       maps_(device.settings().map_cache) {}
 
 std::byte* Stream::wait_for_room(Device::Guard& guard, Route& route, Bytes request, Bytes reply) {
@@ -29,7 +31,7 @@ Bytes Stream::chunk_for(const Operation& operation) const {
     const int directions = fetches(operation.verb) && operation.op != Op::no_op ? 2 : 1;
     const Bytes longest = (limits.packet - wire::overhead) / directions;
     const Bytes bytes = operation.moved();
-    const Bytes chunk = std::min(longest, std::max(limits.chunk, bytes / 4));
+    const Bytes chunk = std::min(longest, std::max(limits.chunk, bytes / 2));
     if (bytes <= chunk) return bytes;
     const Bytes unit = operation.target.layout->grain() * (chunk >= 4096 ? 64 : 1);
     const Bytes whole_units = chunk - chunk % unit;
@@ -68,7 +70,7 @@ void Stream::send(Device::Guard& guard, Route& route, const Operation& operation
         }
         if (operation.verb == Verb::compare_and_swap)
             payload = static_cast<std::byte*>(mempcpy(payload, operation.compare, bytes));
-        if (writes) Segment(operation.origin, position).pack(payload, bytes);
+        if (writes) pack_packet(operation.origin, position, {payload, payload + bytes}, shared_);
         route.last_issued = outbox_.newest();
         if (wire::reply_bytes(message) > 0) expect(route, message, operation, position, request);
         position += bytes;
@@ -104,7 +106,7 @@ std::uint64_t Stream::share_map(Device::Guard& guard, Route& route, const Layout
     return layout.id();
 }
 
-void Stream::expect(Route& route, const wire::Message& message, const Operation& operation, Bytes position,
+void Stream::expect(Route& route, wire::Message message, const Operation& operation, Bytes position,
                     Request* request) {
     Range range{};
     if (route.unchecked && operation.target.count > 0) reach(operation.target, operation.offset(), range);

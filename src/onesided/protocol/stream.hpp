@@ -82,7 +82,7 @@ private:
 
     std::byte* append(Device::Guard& guard, Route& route, const wire::Message& message);
     std::byte* wait_for_room(Device::Guard& guard, Route& route, Bytes request, Bytes reply);
-    void expect(Route& route, const wire::Message& message, const Operation& operation, Bytes position,
+    void expect(Route& route, wire::Message message, const Operation& operation, Bytes position,
                 Request* request);
     std::uint64_t share_map(Device::Guard& guard, Route& route, const Layout& layout);
     Bytes chunk_for(const Operation& operation) const;
@@ -92,6 +92,7 @@ private:
     Device& device_;
     Outbox& outbox_;
     Bytes short_bytes_;
+    bool shared_;
     Fifo<Expected> expected_;
     MapCache maps_;
     bool turn_taken_ = false;
@@ -99,13 +100,14 @@ private:
     bool refused_ = false;
 };
 
-inline std::byte* Stream::append(Device::Guard& guard, Route& route, const wire::Message& message) {
+[[gnu::always_inline]] inline std::byte* Stream::append(Device::Guard& guard, Route& route,
+                                                        const wire::Message& message) {
     const Bytes request = wire::request_bytes(message);
     const Bytes reply = wire::reply_bytes(message);
     std::byte* room = outbox_.try_append(ServiceId::onesided, request, reply);
     if (room == nullptr) [[unlikely]]
         room = wait_for_room(guard, route, request, reply);
-    std::memcpy(room, &message, sizeof message);
+    new (room) wire::Message(message);
     return room + sizeof message;
 }
 
