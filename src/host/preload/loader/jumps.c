@@ -22,16 +22,17 @@
 #define LIST_12(type) LIST_11(type), type l
 #define LIST_13(type) LIST_12(type), type m
 
-/* The target starts as a function that finds the real one. Storing it publishes the loaded adapter. */
+/* The target starts as a function that finds the real one. It orders nothing, as the adapter is loaded before
+ * MPI_Init returns; and with an acquiring load, GCC would copy the arguments. */
 #define JUMP(name, entry, count)                                                           \
     static intptr_t first_##name(LIST_##count(intptr_t));                                  \
     static __typeof__(first_##name)* _Atomic target_##name = first_##name;                 \
     __attribute__((visibility("default"))) intptr_t name(LIST_##count(intptr_t)) {         \
-        return atomic_load_explicit(&target_##name, memory_order_acquire)(LIST_##count()); \
+        return atomic_load_explicit(&target_##name, memory_order_relaxed)(LIST_##count()); \
     }                                                                                      \
     __attribute__((cold)) static intptr_t first_##name(LIST_##count(intptr_t)) {           \
         __typeof__(first_##name)* target = sidewire_route(#name, "sidewire_" #entry);      \
-        atomic_store_explicit(&target_##name, target, memory_order_release);               \
+        atomic_store_explicit(&target_##name, target, memory_order_relaxed);               \
         return target(LIST_##count());                                                     \
     }
 
