@@ -11,7 +11,7 @@ AC_DEFUN([SIDEWIRE_TRY_ADAPTER], [
 ])
 
 # SIDEWIRE_MPI
-# Finds an mpi.h for each ABI: under the prefixes of --with-mpi first, then where pkg-config and mpicc point.
+# Finds an mpi.h for each ABI: where pkg-config and mpicc point, and then under the prefixes of --with-mpi.
 # An adapter needs nothing else of its host. Also finds the internal headers that the components need.
 AC_DEFUN([SIDEWIRE_MPI], [
   AC_ARG_WITH([mpi], [AS_HELP_STRING([--with-mpi=PREFIX@<:@,PREFIX...@:>@],
@@ -20,7 +20,7 @@ AC_DEFUN([SIDEWIRE_MPI], [
   sidewire_named=`echo "$with_mpi" | sed 's|/*,|/include |g; s|\(@<:@^ /@:>@\)/*$|\1/include|'`
   sidewire_known=`{ $PKG_CONFIG --cflags-only-I mpich; $PKG_CONFIG --cflags-only-I ompi-c; mpicc -show; } 2>/dev/null |
     tr -d '"' | tr ' ' '\n' | sed -n 's/^-I//p'`
-  for sidewire_folder in $sidewire_named $sidewire_known; do
+  for sidewire_folder in $sidewire_known $sidewire_named; do
     sidewire_fits=no
     AS_IF([test -f "$sidewire_folder/mpi.h"], [
       sidewire_flags="-DMPICH_SKIP_MPICXX -DOMPI_SKIP_MPICXX -I$sidewire_folder"

@@ -13,16 +13,16 @@ namespace sidewire {
 using FortranInt = int;
 
 inline MPI_Errhandler errhandler_from_fortran(FortranInt handler) {
-#ifdef MPI_ABI_VERSION
-    return PMPI_Errhandler_fromint(handler);
-#else
+#if defined(MPICH) || defined(OPEN_MPI)
     return PMPI_Errhandler_f2c(handler);
+#else
+    return PMPI_Errhandler_fromint(handler);
 #endif
 }
 
 // MPICH gives each predefined key a second number, for Fortran.
 inline bool names_key(FortranInt given, int predefined) {
-#if defined(MPICH) && !defined(MPI_ABI_VERSION)
+#ifdef MPICH
     if (given == predefined + 1) return true;
 #endif
     return given == predefined;
