@@ -10,5 +10,7 @@ using Arguments = std::span<char*>;
 // Each returns the exit status, and throws Error with ErrorClass::arg for a wrong command line.
 int run_command(Arguments arguments);
 int env_command(Arguments arguments);
+int info_command(Arguments arguments);
+int bench_command(Arguments arguments);
 
 }  // namespace sidewire

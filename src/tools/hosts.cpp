@@ -23,14 +23,18 @@ constexpr std::array table{
 const HostEntry& automatic = table[0];
 const HostEntry& components = table[1];
 
+fs::path relocated(const fs::path& configured) {
+    const fs::path from_command =
+        configured.lexically_normal().lexically_relative(fs::path(SIDEWIRE_BINDIR).lexically_normal());
+    return (own_path().parent_path() / from_command).lexically_normal();
+}
+
 }  // namespace
 
 fs::path own_path() { return fs::read_symlink("/proc/self/exe"); }
 
-fs::path library_folder() {
-    const fs::path from_command = fs::path(SIDEWIRE_LIBDIR).lexically_relative(SIDEWIRE_BINDIR);
-    return (own_path().parent_path() / from_command).lexically_normal();
-}
+fs::path library_folder() { return relocated(SIDEWIRE_LIBDIR); }
+fs::path data_folder() { return relocated(SIDEWIRE_DATADIR); }
 
 bool HostEntry::built() const { return exists(library_folder() / file); }
 

@@ -30,5 +30,6 @@ std::vector<const char*> enable(const HostEntry& host);
 std::filesystem::path own_path();
 // Found from the command's own place, so that an installation can be moved.
 std::filesystem::path library_folder();
+std::filesystem::path data_folder();
 
 }  // namespace sidewire

@@ -1,4 +1,4 @@
-// sidewire run and sidewire env
+// sidewire run, env and bench
 
 #include <getopt.h>
 #include <unistd.h>
@@ -40,16 +40,29 @@ const HostEntry& take_host(Arguments& arguments) {
     return *host;
 }
 
+int execute(char** words) {
+    execvp(words[0], words);
+    const int error = errno;
+    std::cerr << text("sidewire: cannot run ", words[0], ": ", std::strerror(error), '\n');
+    return error == ENOENT ? not_found : cannot_execute;
+}
+
 }  // namespace
 
 int run_command(Arguments arguments) {
     const HostEntry& host = take_host(arguments);
     if (arguments.empty()) fail(ErrorClass::arg, "run needs a program");
     enable(host);
-    execvp(arguments[0], arguments.data());
-    const int error = errno;
-    std::cerr << text("sidewire: cannot run ", arguments[0], ": ", std::strerror(error), '\n');
-    return error == ENOENT ? not_found : cannot_execute;
+    return execute(arguments.data());
+}
+
+int bench_command(Arguments arguments) {
+    std::string script = data_folder() / "bench";
+    std::string command = own_path();
+    std::vector<char*> words{script.data(), command.data()};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    words.push_back(nullptr);
+    return execute(words.data());
 }
 
 int env_command(Arguments arguments) {

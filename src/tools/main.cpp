@@ -13,12 +13,17 @@ constexpr const char* usage = R"(Usage:
   mpiexec -n N sidewire run [--host HOST] PROGRAM [ARGUMENT...]
                             run an MPI program on Sidewire
   sidewire env [HOST]       print the same settings as shell exports
+  sidewire info             show what was built, what this machine allows, and the settings
+  sidewire bench [--mpicc COMPILER] [LAUNCHER [ARGUMENT...]]
+                            time your MPI without and with Sidewire (mpicc, mpiexec -n 2)
   sidewire --version
 )";
 
 int dispatch(std::string_view command, Arguments arguments) {
     if (command == "run") return run_command(arguments);
     if (command == "env") return env_command(arguments);
+    if (command == "info") return info_command(arguments);
+    if (command == "bench") return bench_command(arguments);
     if (command == "--version") {
         std::cout << "sidewire " << version() << '\n';
     } else if (command == "--help" || command == "-h" || command == "help") {

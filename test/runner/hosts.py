@@ -1,7 +1,7 @@
 """The MPI libraries that Sidewire runs in and is compared with: how to compile for and launch each."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
@@ -28,6 +28,11 @@ class Host:
     over_tcp: dict[str, str]  # Settings that take the host's own traffic off shared memory.
     env: dict[str, str] = field(default_factory=dict)
     python: str | None = None  # An interpreter whose mpi4py was built for this host.
+
+    @property
+    def abi(self) -> str:
+        """As `sidewire run --host` names it."""
+        return "abi" if self.name == "abi" else "openmpi" if self.name.startswith("ompi") else "mpich"
 
 
 OPEN_MPI_OPTIONS = ["--allow-run-as-root", "--oversubscribe"]
@@ -76,4 +81,14 @@ CONDA_HOSTS = [
     # Intel's package is the run-time alone; it shares MPICH's binary interface.
     conda("impi", "impi_rt", [], ([], []), INTEL_OVER_TCP, ["-lmpifort"], "mpich5", INTEL_ENV),
 ]
-HOSTS = {host.name: host for host in DEBIAN_HOSTS + CONDA_HOSTS}
+LIBRARIES = {host.name: host for host in DEBIAN_HOSTS + CONDA_HOSTS}
+
+
+def through_standard_abi(host: Host) -> Host:
+    languages = ("c", "c++")
+    return replace(host, name="abi",
+                   compilers={language: [*host.compilers[language], "-DMPI_ABI"] for language in languages},
+                   libraries={language: [*host.libraries[language][:-1], "-lmpi_abi"] for language in languages})
+
+
+HOSTS = {**LIBRARIES, "abi": through_standard_abi(LIBRARIES["mpich5"])}

@@ -11,7 +11,7 @@ from pathlib import Path
 from .hosts import Host
 
 CLUSTER = Path(__file__).resolve().parent.parent / "hosts" / "cluster"
-WAYS_IN = ["command", "component", "none"]
+WAYS_IN = ["command", "adapter", "component", "none"]
 ENTER_NAMESPACE = 'ip link set lo up && mount -t tmpfs -o "size=$0" tmpfs /dev/shm && exec "$@"'
 PINNED_TO_LOOPBACK = {"UCX_NET_DEVICES": "lo", "FI_TCP_IFACE": "lo", "HYDRA_IFACE": "lo",
                       "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_oob_tcp_if_include": "lo"}
@@ -40,10 +40,12 @@ class Launch:
     env: dict[str, str]
 
 
-def way_in(via: str, prefix: Path) -> Launch:
-    """How a job gets Sidewire: from `sidewire run`, as Open MPI's component, or not at all."""
+def way_in(via: str, prefix: Path, host: Host) -> Launch:
+    """How a job gets Sidewire: from `sidewire run`, always preloaded, as Open MPI's component, or not at all."""
     if via == "command":
         return Launch([str(prefix / "bin" / "sidewire"), "run"], {})
+    if via == "adapter":
+        return Launch([str(prefix / "bin" / "sidewire"), "run", "--host", host.abi], {})
     if via == "component":
         path = f"{prefix / 'lib' / 'openmpi'}:{open_mpi_components()}"
         return Launch([], {"OMPI_MCA_osc": "sidewire", "OMPI_MCA_mca_base_component_path": path})

@@ -8,7 +8,7 @@ Each has a `name`, and one of:
 Further keys:
   ranks     for a source, the job sizes by device: { auto = [1, 2], ucx = [2], tcp = [3], cluster = [5] }
   hosts     only on these hosts
-  via       always this way in: command, component or none
+  via       always this way in: command, adapter, component or none
   args      the program's arguments
   flags     more compiler arguments; {prefix} stands for the installation
   env       more settings: { NAME = "value" }

@@ -100,7 +100,7 @@ def command_and_env(run: Run, options: argparse.Namespace) -> tuple[list[str], d
         places = {"TEST_PREFIX": str(options.prefix), "TEST_BUILD": str(options.build)}
         host = {"TEST_HOST": run.host.name, **run.host.env} if run.host else {}
         return [str(run.executable), *arguments], {**places, **host, **test.env}
-    entry = way_in(test.via or options.via, options.prefix)
+    entry = way_in(test.via or options.via, options.prefix, run.host)
     stats = {"SIDEWIRE_STATS": "1"} if test.counters else {}
     launch = Launch(entry.wrapper, {**entry.env, **DEVICES[run.device], **stats, **test.env})
     program = [*compiled(test, run.host, options), *arguments]

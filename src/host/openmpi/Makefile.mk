@@ -15,5 +15,5 @@ mca_osc_sidewire_la_SOURCES = $(host_common_sources) \
 mca_osc_sidewire_la_CPPFLAGS = $(AM_CPPFLAGS) $(OPENMPI_CPPFLAGS) -idirafter $(srcdir)/src/host/openmpi/compat
 mca_osc_sidewire_la_LIBADD = libcore.la $(OPENMPI_LIBS)
 # Never unloaded: the host calls our attribute callbacks, and programs use our memory, after it closes components.
-mca_osc_sidewire_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete
+mca_osc_sidewire_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,--version-script=$(srcdir)/src/host/exports.map
 endif

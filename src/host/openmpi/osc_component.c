@@ -37,7 +37,7 @@ static void require_own_series(void) {
     PMPI_Get_library_version(running, &length);
     snprintf(series, sizeof series, "Open MPI v%d.%d.", OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION);
     if (strncmp(running, series, strlen(series)) == 0) return;
-    fprintf(stderr, "sidewire: this component is for %sx, not %.*s: start the program with `sidewire run`\n",
+    fprintf(stderr, "sidewire: this component is for %sx, not %.*s: use `sidewire run --host openmpi`\n",
             series, (int)strcspn(running, ","), running);
     _Exit(EXIT_FAILURE);
 }

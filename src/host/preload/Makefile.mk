@@ -28,8 +28,8 @@ adapter_sources = $(host_common_sources) \
 # An adapter is linked with no MPI library, so that it serves every one of its ABI.
 adapterdir = $(libdir)/sidewire
 adapter_LTLIBRARIES =
-adapter_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/host/preload/exports.map
-EXTRA_DIST += src/host/preload/exports.map
+adapter_ldflags = -module -avoid-version -Wl,--version-script=$(srcdir)/src/host/exports.map
+EXTRA_DIST += src/host/exports.map
 
 if ADAPTER_MPICH
 adapter_LTLIBRARIES += mpich.la

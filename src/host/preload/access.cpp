@@ -120,12 +120,9 @@ SIDEWIRE_ACCESS_CALLS(_c, MPI_Count)
 SIDEWIRE_ENTRY(int, Fetch_and_op, const void* origin, void* result, MPI_Datatype type, int rank,
                MPI_Aint disp, MPI_Op op, MPI_Win win) {
     const auto call = [&](HostWindow & window, bool /*requested*/) __attribute__((always_inline)) {
-        if (!check(window, {op == MPI_NO_OP ? result : origin, 1, type}, {result, 1, type},
-                   {rank, disp, 1, type}))
-            return;
-        if (!layout_of(type).predefined())
-            fail(ErrorClass::type, "MPI_Fetch_and_op takes only predefined types");
-        window.fetch_and_op(origin, result, type, rank, disp, op);
+        if (check(window, {op == MPI_NO_OP ? result : origin, 1, type}, {result, 1, type},
+                  {rank, disp, 1, type}))
+            window.fetch_and_op(origin, result, type, rank, disp, op);
     };
     return access(win, call, host_Fetch_and_op, origin, result, type, rank, disp, op, win);
 }
