@@ -17,6 +17,7 @@ public:
     auto end() { return items_.end(); }
 
     void push(T&& item) { items_.push_back(std::move(item)); }
+    T& emplace() { return items_.emplace_back(); }
     void pop() {
         if (++first_ * 2 < items_.size()) return;
         items_.erase(items_.begin(), begin());

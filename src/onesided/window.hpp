@@ -102,7 +102,7 @@ private:
     void begin_fence_epoch(int rank);
     void order_direct(Verb verb) const;
     template <Verb verb>
-    Request* send_plain(int rank, const Operation& operation, bool wants_request);
+    Request* send_plain(int rank, Operation& operation, bool wants_request);
     Request* access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request);
     Request* access_dynamic(int rank, Range range, Operation& operation, bool wants_request);
     void access_directly(int rank, Bytes base, Range range, Operation& operation);

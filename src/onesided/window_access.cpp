@@ -80,16 +80,15 @@ void count_operation(Counter path, const Operation& operation) {
 
 }  // namespace
 
-Remote& Window::remote(int rank) {
-    Target& to = targets_[rank];
-    Remote* remote = to.remote.load(std::memory_order_acquire);
-    return remote != nullptr
-               ? *remote
-               : messenger_.connect(to.remote, {team_.get(), rank}, to.id, to.control == nullptr);
-}
-
 template <Verb verb>
-Request* Window::send_plain(int rank, const Operation& operation, bool wants_request) {
+Request* Window::send_plain(int rank, Operation& operation, bool wants_request) {
+    if (const Control* control = targets_[rank].control; exposure_.dynamic && control != nullptr) {
+        const Range range{operation.offset(), operation.offset() + operation.target.size()};
+        const auto region =
+            RegionReader(control->regions, team_->peer(rank).neighbour->arena()).find(range.begin);
+        if (!region || range.end > region->end || region->place != nowhere || rank == team_->rank())
+            return access_dynamic(rank, range, operation, wants_request);
+    }
     if (operation.target.size() >= shortest_cma_run) return access_indirectly(rank, operation, wants_request);
     if (operation.verb != verb) __builtin_unreachable();
     Remote& to = remote(rank);
@@ -97,11 +96,11 @@ Request* Window::send_plain(int rank, const Operation& operation, bool wants_req
                             wants_request);
 }
 
-template Request* Window::send_plain<Verb::put>(int, const Operation&, bool);
-template Request* Window::send_plain<Verb::get>(int, const Operation&, bool);
-template Request* Window::send_plain<Verb::accumulate>(int, const Operation&, bool);
-template Request* Window::send_plain<Verb::get_accumulate>(int, const Operation&, bool);
-template Request* Window::send_plain<Verb::compare_and_swap>(int, const Operation&, bool);
+template Request* Window::send_plain<Verb::put>(int, Operation&, bool);
+template Request* Window::send_plain<Verb::get>(int, Operation&, bool);
+template Request* Window::send_plain<Verb::accumulate>(int, Operation&, bool);
+template Request* Window::send_plain<Verb::get_accumulate>(int, Operation&, bool);
+template Request* Window::send_plain<Verb::compare_and_swap>(int, Operation&, bool);
 
 Request* Window::access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request) {
     if (!check(operation, rank)) return nullptr;

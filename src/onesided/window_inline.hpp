@@ -12,6 +12,14 @@ inline Window::Target& Window::target(int rank) {
     return targets_[rank];
 }
 
+inline Remote& Window::remote(int rank) {
+    Target& to = targets_[rank];
+    Remote* remote = to.remote.load(std::memory_order_acquire);
+    return remote != nullptr
+               ? *remote
+               : messenger_.connect(to.remote, {team_.get(), rank}, to.id, to.control == nullptr);
+}
+
 inline bool Window::locked(const Target& target) const {
     return locked_all() || target.epoch.load(std::memory_order_relaxed) >= TargetEpoch::shared;
 }
@@ -67,8 +75,7 @@ template <Verb verb>
     if (!inside && !(plain && exposure_.dynamic && !__builtin_add_overflow(offset, bytes, &end)))
         return access_slowly(rank, disp, copy, wants_request);
     copy.target.base = reinterpret_cast<std::byte*>(offset);
-    return inside ? send_plain<verb>(rank, copy, wants_request)
-                  : access_dynamic(rank, {offset, end}, copy, wants_request);
+    return send_plain<verb>(rank, copy, wants_request);
 }
 
 inline void Window::finish_flush(Completion completion) {

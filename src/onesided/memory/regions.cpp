@@ -6,48 +6,13 @@
 
 namespace sidewire {
 
-// A reader may meet a node in any state, so every field is atomic. RegionIndex::version orders them.
-struct RegionNode {
-    std::atomic<Bytes> begin;
-    std::atomic<Bytes> end;
-    std::atomic<Place> place;
-    std::atomic<std::uint32_t> lower;
-    std::atomic<std::uint32_t> higher;
-};
-
 namespace {
-
-// Far above the depth of any treap; it stops a search that a change has led into a cycle.
-constexpr int most_steps = 512;
 
 std::size_t priority(std::uint32_t index) {
     return std::hash<std::string_view>{}({reinterpret_cast<const char*>(&index), sizeof index});
 }
 
 }  // namespace
-
-std::optional<Region> RegionReader::find(Bytes address) const {
-    for (Backoff backoff;; backoff.pause()) {
-        const std::uint64_t before = version();
-        const std::uint32_t capacity = index_.capacity;
-        const Place place = index_.nodes;
-        if (before % 2 != 0 || version() != before) continue;
-
-        const RegionNode* nodes = &arena_.get<RegionNode>(place, capacity * sizeof(RegionNode));
-        std::optional<Region> found;
-        std::uint32_t at = index_.root;
-        for (int step = 0; step < most_steps && at != 0 && at < capacity && !found; ++step) {
-            const RegionNode& node = nodes[at];
-            if (address < node.begin)
-                at = node.lower;
-            else if (address >= node.end)
-                at = node.higher;
-            else
-                found = Region{node.begin, node.end, node.place};
-        }
-        if (version() == before) return found;
-    }
-}
 
 bool RegionReader::covers(Range range, Region& last_found) const {
     for (Bytes at = range.begin; at < range.end; at = last_found.end) {

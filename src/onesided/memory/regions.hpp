@@ -26,7 +26,14 @@ struct RegionIndex {
     std::atomic<std::uint32_t> root;
 };
 
-struct RegionNode;
+// A reader may meet a node in any state, so every field is atomic. RegionIndex::version orders them.
+struct RegionNode {
+    std::atomic<Bytes> begin;
+    std::atomic<Bytes> end;
+    std::atomic<Place> place;
+    std::atomic<std::uint32_t> lower;
+    std::atomic<std::uint32_t> higher;
+};
 
 // Thread-safe.
 class RegionReader {
@@ -45,6 +52,31 @@ private:
     const RegionIndex& index_;
     ArenaView& arena_;
 };
+
+[[gnu::always_inline]] inline std::optional<Region> RegionReader::find(Bytes address) const {
+    // Far above the depth of any treap; it stops a search that a change has led into a cycle.
+    constexpr int most_steps = 512;
+    for (Backoff backoff;; backoff.pause()) {
+        const std::uint64_t before = version();
+        const std::uint32_t capacity = index_.capacity;
+        const Place place = index_.nodes;
+        if (before % 2 != 0 || version() != before) continue;
+
+        const RegionNode* nodes = &arena_.get<RegionNode>(place, capacity * sizeof(RegionNode));
+        std::optional<Region> found;
+        std::uint32_t at = index_.root;
+        for (int step = 0; step < most_steps && at != 0 && at < capacity && !found; ++step) {
+            const RegionNode& node = nodes[at];
+            if (address < node.begin)
+                at = node.lower;
+            else if (address >= node.end)
+                at = node.higher;
+            else
+                found = Region{node.begin, node.end, node.place};
+        }
+        if (version() == before) return found;
+    }
+}
 
 // Thread-safe.
 class RegionWriter {

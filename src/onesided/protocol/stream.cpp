@@ -106,16 +106,6 @@ std::uint64_t Stream::share_map(Device::Guard& guard, Route& route, const Layout
     return layout.id();
 }
 
-void Stream::expect(Route& route, wire::Message message, const Operation& operation, Bytes position,
-                    Request* request) {
-    Range range{};
-    if (route.unchecked && operation.target.count > 0) reach(operation.target, operation.offset(), range);
-    expected_.push({outbox_.newest(), message, &route, request, operation.result, *operation.result.layout,
-                    position, range});
-    if (wire::fetched_bytes(message) > 0) route.last_fetch = outbox_.newest();
-    if (request != nullptr) ++request->parts_missing;
-}
-
 void Stream::answered(PacketNumber packet, bool accepted, ByteView reply) {
     refused_ |= !accepted;
     for (; !expected_.empty() && expected_.front().packet == packet; expected_.pop()) {
@@ -143,11 +133,11 @@ void Stream::take_reply(Expected& expected, const std::byte* reply) {
     } else if (wire::fetched_bytes(message) > 0 &&
                !(lock_was_queued_ && (message.flags & wire::conditional) != 0)) {
         const std::byte* fetched = reply + wire::status_bytes(message);
-        if (expected.result.layout->dense())
-            apply(Op::replace, Element::byte, first_byte(expected.result) + expected.position, fetched,
-                  message.bytes);
+        const Buffer result{expected.result, expected.result_layout.get(), expected.result_count};
+        if (result.layout->dense())
+            apply(Op::replace, Element::byte, first_byte(result) + expected.position, fetched, message.bytes);
         else
-            Segment(expected.result, expected.position).unpack(fetched, message.bytes);
+            Segment(result, expected.position).unpack(fetched, message.bytes);
     }
     if (expected.request != nullptr) finish(expected, std::nullopt);
 }

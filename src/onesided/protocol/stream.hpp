@@ -74,15 +74,16 @@ private:
         wire::Message message;
         Route* route;  // null once abandoned
         Request* request;
-        Buffer result;
-        LayoutRef pin;  // the program may free the result's datatype at once
+        std::byte* result;
+        Count result_count;
+        LayoutRef result_layout;  // held, as the program may free its datatype at once
         Bytes position;
         Range range;  // of the whole access, for the error message
     };
 
     std::byte* append(Device::Guard& guard, Route& route, const wire::Message& message);
     std::byte* wait_for_room(Device::Guard& guard, Route& route, Bytes request, Bytes reply);
-    void expect(Route& route, wire::Message message, const Operation& operation, Bytes position,
+    void expect(Route& route, const wire::Message& message, const Operation& operation, Bytes position,
                 Request* request);
     std::uint64_t share_map(Device::Guard& guard, Route& route, const Layout& layout);
     Bytes chunk_for(const Operation& operation) const;
@@ -107,8 +108,26 @@ private:
     std::byte* room = outbox_.try_append(ServiceId::onesided, request, reply);
     if (room == nullptr) [[unlikely]]
         room = wait_for_room(guard, route, request, reply);
-    new (room) wire::Message(message);
+    wire::store(*reinterpret_cast<wire::Message*>(room), message);
     return room + sizeof message;
+}
+
+[[gnu::always_inline]] inline void Stream::expect(Route& route, const wire::Message& message,
+                                                  const Operation& operation, Bytes position,
+                                                  Request* request) {
+    Expected& expected = expected_.emplace();
+    expected.packet = outbox_.newest();
+    wire::store(expected.message, message);
+    expected.route = &route;
+    expected.request = request;
+    expected.result = operation.result.base;
+    expected.result_count = operation.result.count;
+    expected.result_layout = *operation.result.layout;
+    expected.position = position;
+    if (route.unchecked && operation.target.count > 0)
+        reach(operation.target, operation.offset(), expected.range);
+    if (wire::fetched_bytes(message) > 0) route.last_fetch = expected.packet;
+    if (request != nullptr) ++request->parts_missing;
 }
 
 [[gnu::always_inline]] inline void Stream::send_short(Device::Guard& guard, Route& route,

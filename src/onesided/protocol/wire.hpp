@@ -64,6 +64,18 @@ enum class Status : std::uint64_t {
     done_in_front  // a guest was let in ahead of a waiting writer
 };
 
+// Field by field: a copy in wide loads would wait for the narrow stores that have just built the message.
+[[gnu::always_inline]] inline void store(Message& to, const Message& from) {
+    to.kind = from.kind;
+    to.op = from.op;
+    to.element = from.element;
+    to.flags = from.flags;
+    to.window = from.window;
+    to.offset = from.offset;
+    to.bytes = from.bytes;
+    to.detail = from.detail;
+}
+
 // A message that moves no data.
 constexpr Message control(Kind kind, WindowId window, int detail, std::int64_t offset = 0,
                           std::uint8_t flags = 0) {
