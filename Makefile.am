@@ -19,6 +19,7 @@ libcore_la_LIBADD = $(HIGHWAY_LIBS) $(HWLOC_LIBS) -lpthread -ldl
 
 include bench/Makefile.mk
 include examples/Makefile.mk
+include include/Makefile.mk
 include maint/Makefile.mk
 include test/Makefile.mk
 include src/datatype/Makefile.mk

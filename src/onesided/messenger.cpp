@@ -64,7 +64,10 @@ Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Ope
         throw;
     }
     // A request should overlap what the program does next, and a long transfer's tail should follow its body.
-    if (wants_request || operation.moved() >= stream.outbox().limits().batch) stream.outbox().push();
+    // An idle ring may as well start, since a packet costs it little.
+    Outbox& outbox = stream.outbox();
+    const bool idle_ring = stream.is_shared() && outbox.answered() == outbox.sent();
+    if (wants_request || idle_ring || operation.moved() >= outbox.limits().batch) outbox.push();
     note_work(remote);
     return request;
 }

@@ -16,8 +16,8 @@ struct Remote {
     struct HeldBack {
         Operation operation;
         std::array<LayoutRef, 3> pins;
-        std::array<std::byte, 32> origin;  // programs pass short operands in temporaries
-        std::array<std::byte, 16> compare;
+        std::array<std::byte, 32> origin;             // programs pass short operands in temporaries
+        alignas(16) std::array<std::byte, 16> extra;  // the compare value, or the scale
     };
 
     Route route;

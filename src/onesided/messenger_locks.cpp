@@ -37,17 +37,22 @@ bool Messenger::hold_back(Remote& remote, const Operation& operation) {
         operation, {*operation.origin.layout, *operation.result.layout, *operation.target.layout}, {}, {}});
     if (operation.written() <= std::ssize(held.origin))
         Segment(operation.origin).pack(held.origin.data(), operation.written());
-    if (operation.compare != nullptr)
-        std::memcpy(held.compare.data(), operation.compare, operation.written());
+    if (operation.compare != nullptr) std::memcpy(held.extra.data(), operation.compare, operation.written());
+    if (operation.scale != nullptr)
+        std::memcpy(held.extra.data(), operation.scale, operation.target.layout->grain());
     return true;
 }
 
 void Messenger::send_held_back(Device::Guard& guard, Remote& remote, std::uint8_t flags, bool and_unlock) {
     for (Remote::HeldBack& held : remote.held_back) {
         Operation operation = held.operation;
-        if (operation.written() <= std::ssize(held.origin))
-            operation.origin = {held.origin.data(), &Layout::of(Element::byte), operation.written()};
-        operation.compare = held.compare.data();
+        if (operation.scale != nullptr) operation.scale = held.extra.data();
+        if (operation.written() <= std::ssize(held.origin)) {
+            const Layout& unit =
+                Layout::of(operation.scale != nullptr ? operation.target.layout->element() : Element::byte);
+            operation.origin = {held.origin.data(), &unit, operation.written() / unit.size()};
+        }
+        operation.compare = held.extra.data();
         remote.route.stream.send(guard, remote.route, operation, flags, nullptr);
     }
     if (and_unlock) send_unlock(guard, remote, flags);

@@ -20,15 +20,16 @@ struct Operation {
     Buffer result = nothing();
     Buffer target = nothing();  // its base is an offset in the window, until the path makes it an address
     const std::byte* compare = nullptr;
+    const void* scale = nullptr;  // one element, by which a sum multiplies the origin
 
     static Buffer nothing() { return {nullptr, &Layout::of(Element::byte), 0}; }
     // A source may be shorter than its destination, as in a send and its receive.
     Bytes written() const { return origin.size(); }
     Bytes moved() const { return fetches(verb) ? target.size() : written(); }
-    // Contiguous on every side, and equally long wherever it reads and writes.
+    // Contiguous on every side, and equally long wherever it reads and writes, with no scale.
     bool is_dense() const {
-        return target.layout->dense() && origin.layout->dense() && result.layout->dense() &&
-               (op == Op::no_op || written() == target.size());
+        return scale == nullptr && target.layout->dense() && origin.layout->dense() &&
+               result.layout->dense() && (op == Op::no_op || written() == target.size());
     }
     Bytes offset() const { return reinterpret_cast<Bytes>(target.base); }
 };

@@ -27,21 +27,30 @@ void perform(const Operation& operation, const Protection& protection) {
                  if (fetches(operation.verb))
                      transfer(Op::replace, operation.result, target, position, length);
                  const Bytes written = std::min(length, operation.written() - position);
-                 if (written > 0) transfer(operation.op, target, operation.origin, position, written);
+                 if (operation.scale != nullptr)
+                     transfer_scaled(operation.scale, target, operation.origin, position, written);
+                 else if (written > 0)
+                     transfer(operation.op, target, operation.origin, position, written);
              });
 }
 
-void pack_packet(const Buffer& from, Bytes position, ByteSpan packet, bool shared) {
+void pack_packet(const Buffer& from, const void* scale, Bytes position, ByteSpan packet, bool shared) {
     constexpr std::size_t shortest_staged = 4096;
     Segment segment(from, position);
-    if (!shared || packet.size() < shortest_staged || from.layout->dense())
-        return segment.pack(packet.data(), std::ssize(packet));
+    const auto pack = [&](std::byte* out, std::size_t bytes) {
+        if (scale != nullptr)
+            segment.pack_scaled(scale, out, static_cast<Bytes>(bytes));
+        else
+            segment.pack(out, static_cast<Bytes>(bytes));
+    };
+    if (!shared || packet.size() < shortest_staged || (from.layout->dense() && scale == nullptr))
+        return pack(packet.data(), packet.size());
     // Ordinary stores fetch each line from the other core first, and a long memcpy does not. Between cores
     // that share no cache, that is worth nearly three times the speed, extra copy included.
     alignas(cache_line) std::array<std::byte, 16 << 10> stage;
     while (!packet.empty()) {
         const std::size_t bytes = std::min(stage.size(), packet.size());
-        segment.pack(stage.data(), static_cast<Bytes>(bytes));
+        pack(stage.data(), bytes);
         std::memcpy(packet.data(), stage.data(), bytes);
         packet = packet.subspan(bytes);
     }
@@ -52,7 +61,8 @@ void perform_packed(Verb verb, Op op, const Buffer& target, Bytes position, Byte
     in_parts(verb, *target.layout, position, bytes, protection, [&](Bytes at, Bytes length) {
         const Bytes done = at - position;
         if (fetches(verb))
-            pack_packet(target, at, {packets.reply + done, packets.reply + done + length}, packets.shared);
+            pack_packet(target, nullptr, at, {packets.reply + done, packets.reply + done + length},
+                        packets.shared);
         if (op != Op::no_op) Segment(target, at).reduce(op, packets.message + done, length);
     });
 }

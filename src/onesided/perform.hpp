@@ -58,7 +58,7 @@ struct Packets {
 };
 
 // Packs into a packet. A `shared` one lies in a ring, where the other core has it cached.
-void pack_packet(const Buffer& from, Bytes position, ByteSpan packet, bool shared);
+void pack_packet(const Buffer& from, const void* scale, Bytes position, ByteSpan packet, bool shared);
 
 // Packed bytes [position, position + bytes) of the target, against a message and its reply.
 void perform_packed(Verb verb, Op op, const Buffer& target, Bytes position, Bytes bytes,

@@ -38,6 +38,9 @@ public:
     template <Verb verb>
     Request* access(int rank, Bytes disp, Operation operation, bool wants_request = false);
 
+    // Throws as an access to that place would, as far as the origin can tell.
+    void check_range(int rank, Bytes disp, Buffer buffer);
+
     void attach(void* base, Bytes size);
     void detach(const void* base);
 
@@ -103,6 +106,7 @@ private:
     void order_direct(Verb verb) const;
     template <Verb verb>
     Request* send_plain(int rank, Operation& operation, bool wants_request);
+    Range locate(int rank, Bytes disp, Buffer& target, const char* what);
     Request* access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request);
     Request* access_dynamic(int rank, Range range, Operation& operation, bool wants_request);
     void access_directly(int rank, Bytes base, Range range, Operation& operation);

@@ -102,21 +102,34 @@ template Request* Window::send_plain<Verb::accumulate>(int, Operation&, bool);
 template Request* Window::send_plain<Verb::get_accumulate>(int, Operation&, bool);
 template Request* Window::send_plain<Verb::compare_and_swap>(int, Operation&, bool);
 
-Request* Window::access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request) {
-    if (!check(operation, rank)) return nullptr;
+// Sets the target's base to its offset. What a dynamic window has attached is left to the caller to check.
+inline Range Window::locate(int rank, Bytes disp, Buffer& target, const char* what) {
     const Target& to = targets_[rank];
     Bytes offset = 0;
     Range range{};
-    if (__builtin_mul_overflow(disp, to.disp_unit, &offset) || !reach(operation.target, offset, range))
-        [[unlikely]]
+    if (__builtin_mul_overflow(disp, to.disp_unit, &offset) || !reach(target, offset, range)) [[unlikely]]
         fail(ErrorClass::rma_range, "the range at displacement ", disp, " of rank ", rank,
              " overflows 64 bits");
-    operation.target.base = reinterpret_cast<std::byte*>(offset);
-    if (exposure_.dynamic) return access_dynamic(rank, range, operation, wants_request);
-
-    if (range.begin < 0 || range.end > to.size) [[unlikely]]
-        fail(ErrorClass::rma_range, "a ", name(operation.verb), " of bytes [", range.begin, ", ", range.end,
+    if (!exposure_.dynamic && (range.begin < 0 || range.end > to.size)) [[unlikely]]
+        fail(ErrorClass::rma_range, "a ", what, " of bytes [", range.begin, ", ", range.end,
              ") is outside the ", to.size, " bytes that rank ", rank, " exposes");
+    target.base = reinterpret_cast<std::byte*>(offset);
+    return range;
+}
+
+void Window::check_range(int rank, Bytes disp, Buffer buffer) {
+    const Control* control = target(rank).control;
+    const Range range = locate(rank, disp, buffer, "piece");
+    if (exposure_.dynamic && control != nullptr &&
+        !RegionReader(control->regions, team_->peer(rank).neighbour->arena()).covers(buffer, range))
+        throw not_attached(rank, range);
+}
+
+Request* Window::access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request) {
+    if (!check(operation, rank)) return nullptr;
+    const Range range = locate(rank, disp, operation.target, name(operation.verb));
+    if (exposure_.dynamic) return access_dynamic(rank, range, operation, wants_request);
+    const Target& to = targets_[rank];
     if (!to.direct) return access_indirectly(rank, operation, wants_request);
     access_directly(rank, reinterpret_cast<Bytes>(to.memory), range, operation);
     return nullptr;

@@ -31,6 +31,7 @@ template <Verb verb>
     const auto matches = [&](const Buffer& other) {
         return other.layout == target.layout && other.count == target.count;
     };
+    if (operation.scale != nullptr) return false;
     if (operation.op != Op::no_op && !matches(operation.origin)) return false;
     if ((fetches(verb) && !matches(operation.result)) || !target.layout->dense()) return false;
     if (verb == Verb::compare_and_swap)

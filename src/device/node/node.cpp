@@ -13,6 +13,9 @@ using namespace std::chrono_literals;
 
 // A neighbour that is polling answers well within this.
 constexpr auto patience_before_waking = 3us;
+// One that was woken just now needs time to get its core back from its own progress thread. Without that,
+// every packet would wake the thread again.
+constexpr auto patience_after_waking = 25us;
 
 // Rings shrink as the node fills, so that a process's rings stay within about 4 MiB.
 Bytes ring_bytes(int neighbours) {
@@ -52,9 +55,10 @@ public:
         if (stuck_at_ != ring_.answered()) {
             stuck_at_ = ring_.answered();
             stuck_since_ = now;
-        } else if (now - stuck_since_ > patience_before_waking) {
+        } else if (now - stuck_since_ > patience_before_waking && now - woken_at_ > patience_after_waking) {
             stuck_since_ = now;
-            if (!peer_.neighbour->mailbox().serving.load(std::memory_order_relaxed)) node_.wake(peer_);
+            if (!peer_.neighbour->mailbox().serving.load(std::memory_order_relaxed) && node_.wake(peer_))
+                woken_at_ = now;
         }
     }
 
@@ -72,6 +76,7 @@ private:
     bool announced_ = false;
     PacketNumber stuck_at_ = -1;
     Clock::time_point stuck_since_;
+    Clock::time_point woken_at_;
 };
 
 Node::Node(Peer& self, Arena& arena, Receiver& receiver)
@@ -165,10 +170,11 @@ void Node::nudge(Clock::time_point now) {
     for (RingLink* link : waiting_) link->nudge(now);
 }
 
-void Node::wake(Peer& peer) {
+bool Node::wake(Peer& peer) {
     std::atomic<bool>& asleep = peer.neighbour->mailbox().thread_asleep;
-    if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return;
+    if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return false;
     if (postbox_.send(peer.id, Postbox::Kind::wake) == Postbox::Outcome::full) asleep.store(true);
+    return true;
 }
 
 bool Node::alive(Peer& peer) {

@@ -28,8 +28,8 @@ public:
     bool awaits_answers() const { return !waiting_.empty(); }
     // Wakes the progress threads of the neighbours that have left a packet lying.
     void nudge(Clock::time_point now);
-    // Needs no lock.
-    void wake(Peer& peer);
+    // False if its thread was not asleep. Needs no lock.
+    bool wake(Peer& peer);
     bool alive(Peer& peer);
 
     // For the progress thread, which sleeps on the descriptor.

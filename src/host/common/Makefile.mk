@@ -13,4 +13,6 @@ host_common_sources = \
 	src/host/common/predefined.cpp \
 	src/host/common/predefined.hpp \
 	src/host/common/runtime.cpp \
-	src/host/common/runtime.hpp
+	src/host/common/runtime.hpp \
+	src/host/common/strided.cpp \
+	src/host/common/strided.hpp

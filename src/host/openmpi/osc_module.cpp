@@ -5,6 +5,7 @@
 #include "host/common/hints.hpp"
 #include "host/common/host_window.hpp"
 #include "host/common/runtime.hpp"
+#include "host/common/strided.hpp"
 #include "host/openmpi/glue.h"
 #include "ompi/mca/osc/osc.h"
 
@@ -15,15 +16,26 @@ struct Module : ompi_osc_base_module_t {
     HostWindow host_window;
 };
 
-Module& module_of(MPI_Win win) {
-    return *static_cast<Module*>(
-        *reinterpret_cast<ompi_osc_base_module_t**>(reinterpret_cast<char*>(win) + sidewire_module_offset));
+ompi_osc_base_module_t* table_of(MPI_Win win) {
+    return *reinterpret_cast<ompi_osc_base_module_t**>(reinterpret_cast<char*>(win) + sidewire_module_offset);
+}
+
+Module& module_of(MPI_Win win) { return *static_cast<Module*>(table_of(win)); }
+
+// Open MPI's fatal handler sends its message through the launcher, which may lose it as the job ends.
+[[gnu::cold]] int announce_if_fatal(MPI_Win win, int code) {
+    MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+    PMPI_Win_get_errhandler(win, &handler);
+    if (handler == MPI_ERRORS_ARE_FATAL) std::fprintf(stderr, "%s\n", message_of(code).c_str());
+    PMPI_Errhandler_free(&handler);
+    return code;
 }
 
 template <class Call>
 [[gnu::always_inline]] inline int on(MPI_Win win, Call call) {
     HostWindow& window = module_of(win).host_window;
-    return window.guarded([&]() __attribute__((always_inline)) { call(window); });
+    const int code = window.guarded([&]() __attribute__((always_inline)) { call(window); });
+    return code == MPI_SUCCESS ? code : announce_if_fatal(win, code);
 }
 
 template <class Call>
@@ -215,6 +227,13 @@ int sidewire_create_module(MPI_Win win, MPI_Comm comm, MPI_Info info, int flavor
     const Error error = current_error();
     std::fprintf(stderr, "sidewire: cannot make a window: %s\n", error.what());
     return host_class(error.kind());
+}
+
+int sidewire_strided_1(const sidewire_call_* call, MPI_Win win) {
+    if (win == nullptr || win == MPI_WIN_NULL || table_of(win)->osc_put != put) return SIDEWIRE_NOT_SERVED_;
+    const int code = on(win, [&](HostWindow& w) { run_strided(w.window(), *call); });
+    if (code != MPI_SUCCESS) PMPI_Win_call_errhandler(win, code);
+    return code;
 }
 
 int sidewire_progress() {

@@ -1,5 +1,6 @@
 // The communication calls, with the checks that a host makes before its device sees a call.
 
+#include "host/common/strided.hpp"
 #include "host/preload/served_window.hpp"
 
 namespace sidewire {
@@ -138,3 +139,10 @@ SIDEWIRE_ENTRY(int, Compare_and_swap, const void* origin, const void* compare, v
 }
 
 }  // namespace sidewire
+
+int sidewire_strided_1(const sidewire_call_* call, MPI_Win win) {
+    using namespace sidewire;
+    return on(
+        win, [&](ServedWindow& served) { run_strided(served.window.window(), *call); },
+        [] { return int{SIDEWIRE_NOT_SERVED_}; });
+}

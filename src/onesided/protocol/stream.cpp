@@ -70,7 +70,8 @@ void Stream::send(Device::Guard& guard, Route& route, const Operation& operation
         }
         if (operation.verb == Verb::compare_and_swap)
             payload = static_cast<std::byte*>(mempcpy(payload, operation.compare, bytes));
-        if (writes) pack_packet(operation.origin, position, {payload, payload + bytes}, shared_);
+        if (writes)
+            pack_packet(operation.origin, operation.scale, position, {payload, payload + bytes}, shared_);
         route.last_issued = outbox_.newest();
         if (wire::reply_bytes(message) > 0) expect(route, message, operation, position, request);
         position += bytes;

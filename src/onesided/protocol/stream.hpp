@@ -59,6 +59,7 @@ public:
               Request* request);
     void send_control(Device::Guard& guard, Route& route, const wire::Message& message);
 
+    bool is_shared() const { return shared_; }
     Outbox& outbox() { return outbox_; }
     // Whether the target has refused a packet since the last call.
     bool take_refusal() { return std::exchange(refused_, false); }

@@ -95,7 +95,7 @@ static void load_adapter(void) {
     char path[PATH_MAX];
     installed(path, "sidewire/", abi, ".so");
     dlopen(host, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
-    adapter = dlopen(path, RTLD_NOW);
+    adapter = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* <sidewire.h> looks for its entry point */
     if (adapter == NULL)
         fprintf(stderr, "sidewire: all is left to the host (configure Sidewire --with-mpi=ITS_PREFIX): %s\n",
                 dlerror());

@@ -1,0 +1,82 @@
+#include "host/common/strided.hpp"
+
+#include "datatype/builders.hpp"
+
+namespace sidewire {
+namespace {
+
+Element element_of(const sidewire_call_& call) {
+    if (call.verb != SIDEWIRE_ACCUMULATE_) return Element::byte;
+    const Layout& layout = layout_of(call.type);
+    if (layout.size() != layout.grain())
+        fail(ErrorClass::type, "a strided accumulate takes a predefined type");
+    if (call.scale != nullptr && !allows_scale(layout.element()))
+        fail(ErrorClass::type, "values of type ", name(layout.element()), " cannot be scaled");
+    if (call.counts[0] % layout.size() != 0)
+        fail(ErrorClass::count, "a run of ", call.counts[0], " bytes is no whole number of ",
+             name(layout.element()));
+    return layout.element();
+}
+
+void check_description(const sidewire_call_& call) {
+    if (call.levels < 0 || call.levels > SIDEWIRE_MAX_LEVELS)
+        fail(ErrorClass::arg, "a patch has 0 to ", SIDEWIRE_MAX_LEVELS, " levels, not ", call.levels);
+    if (call.counts == nullptr ||
+        (call.levels > 0 && (call.local_strides == nullptr || call.target_strides == nullptr)) ||
+        (call.patches > 0 && (call.locals == nullptr || call.target_disps == nullptr)))
+        fail(ErrorClass::arg, "an array that describes the transfer is null");
+    if (const int least =
+            std::min(call.patches, *std::min_element(call.counts, call.counts + call.levels + 1));
+        least < 0)
+        fail(ErrorClass::count, "a count cannot be ", least);
+}
+
+Buffer patch_of(const sidewire_call_& call, Element element, const int* strides) {
+    if (call.levels == 0) return {nullptr, &Layout::of(element), call.counts[0] / size_of(element)};
+    std::array<Count, SIDEWIRE_MAX_LEVELS + 1> wide_counts;
+    std::array<Bytes, SIDEWIRE_MAX_LEVELS> wide_strides;
+    wide_counts[0] = call.counts[0];
+    for (int level = 0; level < call.levels; ++level) {
+        wide_counts[level + 1] = call.counts[level + 1];
+        wide_strides[level] = strides[level];
+    }
+    return {nullptr,
+            &strided_layout(element, std::span(wide_counts).first(call.levels + 1),
+                            std::span(wide_strides).first(call.levels)),
+            1};
+}
+
+template <Verb verb>
+void issue_patches(Window& window, const sidewire_call_& call, Op op, Buffer local, Buffer target) {
+    for (int patch = 0; patch < call.patches; ++patch) {
+        local.base = static_cast<std::byte*>(const_cast<void*>(call.locals[patch]));
+        const Buffer none = Operation::nothing();
+        window.access<verb>(call.rank, call.target_disps[patch],
+                            {verb, op, verb == Verb::get ? none : local, verb == Verb::get ? local : none,
+                             target, nullptr, verb == Verb::accumulate ? call.scale : nullptr});
+    }
+}
+
+}  // namespace
+
+void run_strided(Window& window, const sidewire_call_& call) {
+    check_description(call);
+    const Element element = element_of(call);
+    if (call.rank == MPI_PROC_NULL) return;
+    const Buffer local = patch_of(call, element, call.local_strides);
+    const Buffer target = patch_of(call, element, call.target_strides);
+    for (int patch = 0; patch < call.patches && target.size() > 0; ++patch) {
+        if (call.locals[patch] == nullptr) fail(ErrorClass::buffer, "a buffer is null");
+        // The first is checked as it is issued, before anything has changed.
+        if (patch > 0) window.check_range(call.rank, call.target_disps[patch], target);
+    }
+
+    if (call.verb == SIDEWIRE_PUT_)
+        issue_patches<Verb::put>(window, call, Op::replace, local, target);
+    else if (call.verb == SIDEWIRE_GET_)
+        issue_patches<Verb::get>(window, call, Op::no_op, local, target);
+    else
+        issue_patches<Verb::accumulate>(window, call, Op::sum, local, target);
+}
+
+}  // namespace sidewire
