@@ -122,8 +122,22 @@ LayoutRef nest_runs(Element element, std::span<const Run> runs, std::span<const 
                      loops, origin, extent);
 }
 
+struct Patch {
+    Count size() const { return 1 + std::ssize(counts) + std::ssize(strides); }
+
+    template <class Visit>
+    void each(Visit visit) const {
+        visit(static_cast<std::int64_t>(element));
+        for (const Count count : counts) visit(count);
+        for (const Bytes stride : strides) visit(stride);
+    }
+
+    Element element;
+    std::span<const Count> counts;
+    std::span<const Bytes> strides;
+};
+
 LayoutRef build_strided(Element element, std::span<const Count> counts, std::span<const Bytes> strides) {
-    if (counts.size() != strides.size() + 1) throw LayoutError("it needs one more count than strides");
     if (counts[0] % size_of(element) != 0) throw LayoutError("its rows are not a whole number of elements");
     std::vector<Loop> loops{{counts[0] / size_of(element), Layout::of(element).extent()}};
     for (std::size_t i = 0; i < strides.size(); ++i) loops.push_back({counts[i + 1], strides[i]});
@@ -233,14 +247,11 @@ LayoutRef Sequence::finish(Bytes extent) {
 }
 
 const Layout& strided_layout(Element element, std::span<const Count> counts, std::span<const Bytes> strides) {
-    if (counts.size() + strides.size() >= MemoKey::capacity) throw LayoutError("it has more than 19 strides");
-    MemoKey key;
-    key.add(static_cast<std::int64_t>(element) + std::ssize(counts) * 256);
-    for (const Count count : counts) key.add(count);
-    for (const Bytes stride : strides) key.add(stride);
-    LayoutMemo& memo = LayoutMemo::local<Loop>();
-    if (const LayoutMemo::Entry* entry = memo.find(key)) return *entry->layout;
-    return memo.insert(key, build_strided(element, counts, strides));
+    if (counts.size() != strides.size() + 1) throw LayoutError("it needs one more count than strides");
+    const Patch patch{element, counts, strides};
+    LayoutMemo& memo = LayoutMemo::local<Patch>();
+    if (const LayoutMemo::Entry* entry = memo.find(patch)) return *entry->layout;
+    return memo.insert(patch, build_strided(element, counts, strides));
 }
 
 }  // namespace sidewire

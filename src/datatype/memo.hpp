@@ -8,27 +8,9 @@
 
 namespace sidewire {
 
-// A short description of a layout, in its maker's own words.
-class MemoKey {
-public:
-    static constexpr std::size_t capacity = 40;
-
-    // The caller keeps within the capacity.
-    void add(std::int64_t word) {
-        words_[size_++] = word;
-        mix_ = std::rotl(mix_, 13) + static_cast<std::uint64_t>(word);
-    }
-    std::span<const std::int64_t> words() const { return {words_.data(), size_}; }
-    std::uint64_t hash() const { return mix_ * 0x9e3779b97f4a7c15U; }
-
-private:
-    std::size_t size_ = 0;
-    std::uint64_t mix_ = 0;
-    std::array<std::int64_t, capacity> words_;
-};
-
 // The layouts of the descriptions that one thread used last, so that a shape seen before costs no
-// lock, no allocation and no write to shared memory.
+// lock, no allocation and no write to shared memory. A description is read where it lies: it has
+// size() words, and each(visit) passes them in order.
 class LayoutMemo {
 public:
     struct Entry {
@@ -50,16 +32,25 @@ public:
         return *memo;
     }
 
-    Entry* find(const MemoKey& key) {
-        for (Entry& entry : set_of(key)) {
-            if (entry.hash == key.hash() && same(entry.words, key.words())) return &entry;
+    template <class Description>
+    [[gnu::always_inline]] Entry* find(const Description& description) {
+        const std::uint64_t hash = hash_of(description);
+        for (Entry& entry : set_of(hash)) {
+            if (entry.hash != hash || std::ssize(entry.words) != description.size()) continue;
+            std::int64_t difference = 0;
+            const std::int64_t* known = entry.words.data();
+            description.each([&](std::int64_t word) { difference |= word ^ *known++; });
+            if (difference == 0) return &entry;
         }
         return nullptr;
     }
 
-    const Layout& insert(const MemoKey& key, LayoutRef layout) {
-        Entry entry{key.hash(), std::move(layout), {key.words().begin(), key.words().end()}};
-        Set& set = set_of(key);
+    template <class Description>
+    const Layout& insert(const Description& description, LayoutRef layout) {
+        Entry entry{hash_of(description), std::move(layout), {}};
+        entry.words.reserve(description.size());
+        description.each([&](std::int64_t word) { entry.words.push_back(word); });
+        Set& set = set_of(entry.hash);
         if (set.back().layout) retired_[retirements_++ % retired_.size()] = std::move(set.back().layout);
         std::shift_right(set.begin(), set.end(), 1);
         set.front() = std::move(entry);
@@ -74,12 +65,14 @@ private:
         void operator()(LayoutMemo** memo) const { delete std::exchange(*memo, nullptr); }
     };
 
-    // Word by word: the key has just been stored that way, and wider loads would wait for the stores.
-    static bool same(std::span<const std::int64_t> a, std::span<const std::int64_t> b) {
-        return std::equal(a.begin(), a.end(), b.begin(), b.end(), std::equal_to{});
+    template <class Description>
+    [[gnu::always_inline]] static std::uint64_t hash_of(const Description& description) {
+        std::uint64_t mix = 0;
+        description.each([&](std::int64_t word) { mix = std::rotl(mix, 13) + word; });
+        return mix * 0x9e3779b97f4a7c15U;
     }
 
-    Set& set_of(const MemoKey& key) { return sets_[key.hash() >> (64 - set_bits)]; }
+    Set& set_of(std::uint64_t hash) { return sets_[hash >> (64 - set_bits)]; }
 
     std::array<Set, 1U << set_bits> sets_;
     // Callers use what they found without a reference, so an evicted layout outlives eight more insertions.

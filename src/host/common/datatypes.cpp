@@ -87,44 +87,36 @@ LayoutRef decode_or_refuse(MPI_Datatype type, const Contents& contents) {
 
 // The contents of a type small enough for the memo, read with no allocation.
 struct SmallContents {
-    static constexpr int capacity = MemoKey::capacity - 1;
+    static constexpr int capacity = 40;
 
-    static bool holds(const Envelope& envelope) {
-        return envelope.integers + envelope.addresses + envelope.counts + envelope.types <= capacity;
+    explicit SmallContents(MPI_Datatype type) : envelope(type) {}
+
+    Count size() const {
+        return Count{1} + envelope.integers + envelope.addresses + envelope.counts + envelope.types;
     }
 
-    // A key in the memo names only predefined children, whose handles are never reused.
-    void describe(const Envelope& envelope, MemoKey& key) const {
-        key.add(std::int64_t{envelope.combiner} * 64 + envelope.counts);
-        for (int i = 0; i < envelope.types; ++i) key.add(cached_layouts.key(children[i]));
-        for (int i = 0; i < envelope.integers; ++i) key.add(ints[i]);
-        for (int i = 0; i < envelope.addresses; ++i) key.add(aints[i]);
-        for (int i = 0; i < envelope.counts; ++i) key.add(large[i]);
+    // The memo keeps only descriptions with predefined children, whose handles are never reused.
+    template <class Visit>
+    [[gnu::always_inline]] void each(Visit visit) const {
+        visit(std::int64_t{envelope.combiner} * 64 + envelope.counts);
+        for (int i = 0; i < envelope.types; ++i) visit(cached_layouts.key(children[i]));
+        for (int i = 0; i < envelope.integers; ++i) visit(ints[i]);
+        for (int i = 0; i < envelope.addresses; ++i) visit(aints[i]);
+        for (int i = 0; i < envelope.counts; ++i) visit(large[i]);
     }
 
+    Envelope envelope;
     int ints[capacity];
     MPI_Aint aints[capacity];
     MPI_Count large[capacity];
     MPI_Datatype children[capacity];
 };
 
-[[gnu::noinline]] const Layout& learn_small(MPI_Datatype type, const Envelope& envelope,
-                                            const SmallContents& small, const MemoKey& key) {
-    const Contents contents(envelope, small.ints, small.aints, small.large, small.children);
-    if (contents.flat()) return LayoutMemo::local<Registry>().insert(key, decode_or_refuse(type, contents));
+[[gnu::noinline]] const Layout& learn_small(MPI_Datatype type, const SmallContents& small) {
+    const Contents contents(small.envelope, small.ints, small.aints, small.large, small.children);
+    if (contents.flat()) return LayoutMemo::local<Registry>().insert(small, decode_or_refuse(type, contents));
     const Layout* known = attached_layout(type);
     return known != nullptr ? *known : attach(type, *decode_or_refuse(type, contents));
-}
-
-const Layout& small_layout(MPI_Datatype type, const Envelope& envelope) {
-    SmallContents small;
-    envelope.get_contents(type, small.ints, small.aints, small.large, small.children);
-    MemoKey key;
-    small.describe(envelope, key);
-    LayoutMemo::Entry* entry = LayoutMemo::local<Registry>().find(key);
-    if (entry == nullptr) return learn_small(type, envelope, small, key);
-    if (++entry->hits % hits_per_attribute == 0) return attach(type, *entry->layout);
-    return *entry->layout;
 }
 
 [[gnu::noinline]] const Layout& other_layout(MPI_Datatype type, const Envelope& envelope) {
@@ -163,10 +155,15 @@ const Layout& uncached_layout_of(MPI_Datatype type) {
         // It may have an attribute, and have lost its slot to another type.
         if (const Layout* known = attached_layout(type)) return *known;
     }
-    const Envelope envelope(type);
-    if (envelope.combiner != MPI_COMBINER_NAMED && SmallContents::holds(envelope))
-        return small_layout(type, envelope);
-    return other_layout(type, envelope);
+    SmallContents small(type);
+    if (small.envelope.combiner == MPI_COMBINER_NAMED || small.size() > SmallContents::capacity) {
+        return other_layout(type, small.envelope);
+    }
+    small.envelope.get_contents(type, small.ints, small.aints, small.large, small.children);
+    LayoutMemo::Entry* entry = LayoutMemo::local<Registry>().find(small);
+    if (entry == nullptr) return learn_small(type, small);
+    if (++entry->hits % hits_per_attribute == 0) return attach(type, *entry->layout);
+    return *entry->layout;
 }
 
 const Layout* find_layout(MPI_Datatype type) noexcept {

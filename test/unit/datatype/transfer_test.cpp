@@ -183,6 +183,36 @@ TEST_P(Transfer, TransposesMatchTheModel) {
     }
 }
 
+TEST_P(Transfer, ASourceMayReadTheSameBytesTwice) {
+    Random random(4);
+    const Type one = primitive(Element::int32);
+    std::vector<Field> picks;
+    for (Bytes i = 0; i < 100; ++i)
+        picks.push_back({4 * (i - random.between(0, 3)), random.between(1, 3), &one});
+    const Type pair = listed({{0, 1, &one}, {8, 1, &one}}, 4);
+    for (const Type& source : {repeated(one, {{200, 0}}, 0, 0), repeated(one, {{3, 4}, {70, 4}}, 0, 0),
+                               repeated(pair, {{100, 4}}, 0, 0), listed(picks, 0)}) {
+        for (const Op op : {Op::replace, Op::sum}) check_transfer(random, op, one, 400, source, 2);
+    }
+}
+
+TEST_P(Transfer, ManyShortLoopsMatchTheModel) {
+    for (int seed = 0; seed < 100 && !HasFailure(); ++seed) {
+        SCOPED_TRACE(seed);
+        Random random(seed);
+        const auto [op, element] = usual_reduction(random);
+        std::vector<Loop> loops;
+        Bytes span = size_of(element);
+        for (Count n = random.between(2, 4); n >= 0; --n) {
+            const Loop loop{n == 0 ? 20 : random.between(2, 3),
+                            span + random.between(0, 2) * size_of(element)};
+            loops.push_back({loop.count, random.one_in(6) ? -loop.stride : loop.stride});
+            span = loop.count * loop.stride;
+        }
+        check_against_array(random, op, repeated(primitive(element), loops, 0, span), 1);
+    }
+}
+
 TEST_P(Transfer, ElementsCutByAGapAreStillReducedWhole) {
     Random random(3);
     const std::array<std::int32_t, 2> offsets{0, 9};
