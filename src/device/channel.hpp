@@ -25,8 +25,8 @@ using PacketNumber = std::uint64_t;
 inline constexpr Bytes packet_alignment = 8;
 
 // Who reads a packet at the other end.
-enum class ServiceId : std::uint8_t { onesided, collective };
-inline constexpr std::size_t service_count = 2;
+enum class ServiceId : std::uint8_t { onesided, collective, rdma, liveness };
+inline constexpr std::size_t service_count = 4;
 
 struct PacketHead {
     ServiceId service;

@@ -16,8 +16,10 @@ namespace sidewire {
     ROW(ring_bytes, "Bytes of those operations")                                 \
     ROW(cma_operations, "Operations done by cross-memory attach")                \
     ROW(cma_bytes, "Bytes of those operations")                                  \
-    ROW(ucx_operations, "Operations sent as UCX active messages")                \
+    ROW(ucx_operations, "Operations sent through UCX")                           \
     ROW(ucx_bytes, "Bytes of those operations")                                  \
+    ROW(rdma_operations, "Those of them that were done by UCX's put and get")    \
+    ROW(rdma_bytes, "Bytes of those operations")                                 \
     ROW(operations_up_to_64, "Operations of at most 64 bytes")                   \
     ROW(operations_up_to_4k, "Operations of 65 bytes to 4 KiB")                  \
     ROW(operations_up_to_256k, "Operations of over 4 KiB, up to 256 KiB")        \

@@ -29,6 +29,11 @@ const std::array table{
     Setting{"map_cache", &Settings::map_cache, "4m",
             "Bytes of datatype maps that a rank keeps at each target"},
     Setting{"vector", &Settings::vector, "auto", "The widest vector instructions to use, such as avx2"},
+    Setting{"rdma", &Settings::rdma, "auto",
+            "Use UCX's put and get for long contiguous runs: auto does where the network has RDMA",
+            "auto|on|off"},
+    Setting{"link_timeout", &Settings::link_timeout, "30s",
+            "How long a TCP link may answer nothing before the ranks behind it count as lost"},
 };
 
 std::vector<std::string> words_of(const char* choices) {
@@ -63,6 +68,18 @@ bool parse(const Setting& /*row*/, std::string_view word, std::string& value) {
 bool parse(const Setting& row, std::string_view word, Bytes& value) {
     value = parse_size(word).value_or(-1);
     return value >= row.least;
+}
+
+// Linux gives up on a silent connection by itself after a quarter of an hour.
+bool parse(const Setting& /*row*/, std::string_view word, Duration& value) {
+    double number = 0;
+    const auto [rest, error] = std::from_chars(word.begin(), word.end(), number, std::chars_format::fixed);
+    const auto unit = index_in("ms||s|sec|m|min", {rest, word.end()});
+    if (error != std::errc{} || !unit) return false;
+    number *= *unit == 0 ? 1 : *unit < 4 ? 1e3 : 60e3;
+    if (!(number >= 1e3 && number <= 900e3)) return false;
+    value = Duration(static_cast<Duration::rep>(number));
+    return true;
 }
 
 }  // namespace
@@ -108,6 +125,7 @@ std::string Setting::variable() const {
 
 std::string Setting::accepts() const {
     if (std::holds_alternative<bool Settings::*>(field)) return "on|off";
+    if (std::holds_alternative<Duration Settings::*>(field)) return "a time from 1s to 15min";
     if (std::holds_alternative<Bytes Settings::*>(field))
         return least > 0 ? text("a size of at least ", least, ", such as 64k") : "a size, such as 64k";
     return std::holds_alternative<Choice Settings::*>(field) ? choices : "a name";
@@ -116,6 +134,8 @@ std::string Setting::accepts() const {
 std::string Setting::show(const Settings& settings) const {
     if (const auto* flag = std::get_if<bool Settings::*>(&field)) return settings.**flag ? "on" : "off";
     if (const auto* size = std::get_if<Bytes Settings::*>(&field)) return text(settings.**size);
+    if (const auto* time = std::get_if<Duration Settings::*>(&field))
+        return text(std::chrono::duration<double>(settings.**time).count(), 's');
     if (const auto* word = std::get_if<std::string Settings::*>(&field)) return settings.**word;
     return words_of(choices).at((settings.*std::get<Choice Settings::*>(field)).index);
 }

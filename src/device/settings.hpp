@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <span>
@@ -13,6 +14,9 @@
 namespace sidewire {
 
 enum class DeviceMode : std::uint8_t { automatic, ucx, off };
+enum class RdmaUse : std::uint8_t { automatic, on, off };
+
+using Duration = std::chrono::milliseconds;
 
 // A setting that is one word of a list; `index` is that word's place in the list.
 struct Choice {
@@ -32,13 +36,18 @@ struct Settings {
     bool cma = false;
     Bytes map_cache = 0;
     std::string vector;
+    Choice rdma;
+    Duration link_timeout{};
 
     DeviceMode mode() const { return device.as<DeviceMode>(); }
+    RdmaUse rdma_use() const { return rdma.as<RdmaUse>(); }
 };
 
 struct Setting {
     const char* name;  // in lower case, without the SIDEWIRE_ of its environment variable
-    std::variant<bool Settings::*, Bytes Settings::*, Choice Settings::*, std::string Settings::*> field;
+    std::variant<bool Settings::*, Bytes Settings::*, Choice Settings::*, std::string Settings::*,
+                 Duration Settings::*>
+        field;
     const char* fallback;
     const char* help;
     const char* choices = "";  // for a Choice: its words, separated by '|'

@@ -50,6 +50,18 @@ TEST_F(SettingsTest, SizesTakeUnits) {
         EXPECT_EQ(parse_size(bad), std::nullopt) << bad;
 }
 
+TEST_F(SettingsTest, TimesTakeUnits) {
+    for (const char* typed : {"90", "90 S", "1.5min", "90000ms"}) {
+        set("SIDEWIRE_LINK_TIMEOUT", typed);
+        EXPECT_EQ(read_settings().link_timeout, std::chrono::seconds(90)) << typed;
+    }
+    for (const char* typed : {"0", "-5", "16m", "nan", "soon"}) {
+        set("SIDEWIRE_LINK_TIMEOUT", typed);
+        EXPECT_EQ(complaint(),
+                  text("SIDEWIRE_LINK_TIMEOUT is \"", typed, "\", but accepts a time from 1s to 15min"));
+    }
+}
+
 TEST_F(SettingsTest, AnEmptyValueMeansTheDefault) {
     set("SIDEWIRE_DEVICE", " ");
     EXPECT_EQ(read_settings().mode(), DeviceMode::automatic);
