@@ -6,6 +6,8 @@ libcore_la_SOURCES += \
 	src/device/device.hpp \
 	src/device/error.hpp \
 	src/device/fifo.hpp \
+	src/device/liveness.cpp \
+	src/device/liveness.hpp \
 	src/device/loaded_libraries.cpp \
 	src/device/loaded_libraries.hpp \
 	src/device/memory/arena.cpp \
@@ -22,9 +24,15 @@ libcore_la_SOURCES += \
 	src/device/network/frame.hpp \
 	src/device/network/network.cpp \
 	src/device/network/network.hpp \
+	src/device/network/tcp_watch.cpp \
+	src/device/network/tcp_watch.hpp \
 	src/device/network/transport.hpp \
+	src/device/network/ucx_context.cpp \
+	src/device/network/ucx_context.hpp \
 	src/device/network/ucx_library.cpp \
 	src/device/network/ucx_library.hpp \
+	src/device/network/ucx_rdma.cpp \
+	src/device/network/ucx_rdma.hpp \
 	src/device/network/ucx_transport.cpp \
 	src/device/network/ucx_transport.hpp \
 	src/device/node/neighbour.cpp \

@@ -2,6 +2,7 @@
 
 #include <sys/random.h>
 
+#include "device/liveness.hpp"
 #include "device/progress_thread.hpp"
 
 namespace sidewire {
@@ -21,8 +22,10 @@ Device::Device(Settings settings, Host host, TransportMaker make_transport, Node
       host_(std::move(host)),
       make_transport_(std::move(make_transport)),
       self_(add_self(peers_, node)),
-      node_(self_, arena_, *this) {
+      node_(self_, arena_, *this),
+      liveness_(std::make_unique<Liveness>(*this)) {
     by_id_[self_.id] = &self_;
+    attach(ServiceId::liveness, liveness_.get());
 }
 
 Device::~Device() = default;
@@ -48,7 +51,19 @@ bool Device::progress() {
     push_all();
     const bool moved = poll();
     if (node_.awaits_answers()) node_.nudge(Clock::now());
+    if (++progress_calls_ % 64 == 0) watch_for_stalls();
     return moved;
+}
+
+// A request is waited for in the host, where no wait of ours would look for a loss.
+void Device::watch_for_stalls() {
+    const auto now = Clock::now();
+    if (now < next_stall_check_) return;
+    next_stall_check_ = now + std::chrono::seconds(1);
+    bool stalled = false;
+    for (Peer& peer : peers_)
+        stalled |= peer.outbox && peer.outbox->stalled() && !peer.lost.load(std::memory_order_relaxed);
+    if (stalled) look_for_losses();
 }
 
 void Device::breathe() {
@@ -99,7 +114,8 @@ Network& Device::network() {
         const auto found = by_id_.find(id);
         return found != by_id_.end() ? found->second : nullptr;
     };
-    network_ = std::make_unique<Network>(self_.id, static_cast<Receiver&>(*this), find_peer, make_transport_);
+    network_ = std::make_unique<Network>(self_.id, settings_, static_cast<Receiver&>(*this), find_peer,
+                                         make_transport_);
     if (thread_) thread_->rouse();
     return *network_;
 }
@@ -137,6 +153,15 @@ void Device::probe(Peer& peer) {
     }
 }
 
+void Device::look_for_losses() {
+    const auto now = Clock::now();
+    if (now < next_loss_check_) return;
+    next_loss_check_ = now + std::chrono::milliseconds(900);
+    for (Peer& peer : peers_)
+        if (peer.neighbour != nullptr) probe(peer);
+    if (network_) network_->transport().check_links();
+}
+
 bool Device::serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) {
     if (request.empty() && reply.empty()) return true;
     const auto id = static_cast<std::size_t>(service);
@@ -152,6 +177,8 @@ void Device::answered(Peer& by, bool accepted, ByteView reply) {
 void Device::lost(Peer& peer, const std::string& why) {
     if (!losses_.emplace(&peer, why).second) return;
     peer.lost.store(true, std::memory_order_relaxed);
+    // No link to a lost peer opens another packet, so whatever is tried from here on fails at once.
+    if (peer.outbox) peer.outbox->push();
     for (Service* service : services_)
         if (service != nullptr) service->lost(peer);
 }

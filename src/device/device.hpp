@@ -12,6 +12,7 @@
 
 namespace sidewire {
 
+class Liveness;
 class ProgressThread;
 
 // What the device needs of the MPI library that it runs in.
@@ -93,11 +94,15 @@ public:
 
     // Looks for signs that the peer has died; Peer::lost may follow now or later.
     void probe(Peer& peer);
+    // The same for every neighbour and every connection, at most about once a second.
+    void look_for_losses();
+    Liveness& liveness() { return *liveness_; }
     std::string why_lost(const Peer& peer) const { return losses_.at(&peer); }
     void lost(Peer& peer, const std::string& why) override;
 
 private:
     Outbox& connect(Peer& peer);
+    void watch_for_stalls();
     bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) override;
     void answered(Peer& by, bool accepted, ByteView reply) override;
 
@@ -117,6 +122,10 @@ private:
     FinishedRequests finished_;
     Peer& self_;
     Node node_;
+    std::unique_ptr<Liveness> liveness_;
+    unsigned progress_calls_ = 0;
+    Clock::time_point next_stall_check_{};
+    Clock::time_point next_loss_check_{};
     std::unique_ptr<Network> network_;
     std::unique_ptr<ProgressThread> thread_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "device/channel.hpp"
@@ -46,6 +47,10 @@ public:
 
     // For the device.
     PacketNumber count_answer() { return ++answered_; }
+    // Whether an answer is due, and none has come since the last call.
+    bool stalled() {
+        return std::exchange(answered_before_, answered_) == answered_ && answered_ < answer_due_;
+    }
     void push_listed() {
         listed_ = false;
         push();
@@ -61,6 +66,7 @@ private:
     PacketHead head_{};
     PacketNumber sent_ = 0;
     PacketNumber answered_ = 0;
+    PacketNumber answered_before_ = 0;
     PacketNumber answer_due_ = 0;  // the newest packet whose answer will come unasked
     bool listed_ = false;
     std::unique_ptr<Link> link_;

@@ -38,7 +38,7 @@ std::vector<Bytes> agree(Bootstrap& bootstrap, const char* what, Step step) {
     std::string cause;
     try {
         result = step();
-    } catch (const Error& error) {
+    } catch (const std::exception& error) {
         cause = text(": ", error.what());
     }
     std::vector<Bytes> results = bootstrap.allgather(result);
@@ -70,12 +70,16 @@ void exchange_addresses(Device& device, const Team& team, Bootstrap& bootstrap) 
     std::vector<std::byte> all(mine.size() * team.size());
     bootstrap.allgather_bytes(mine, all);
 
-    const Device::Guard guard = device.lock();
-    for (int rank = 0; rank < team.size(); ++rank) {
-        Peer& peer = team.peer(rank);
-        const std::byte* address = all.data() + rank * mine.size();
-        if (peer.remote && peer.address.empty()) peer.address.assign(address, address + lengths[rank]);
-    }
+    // No rank goes on, and sends, before all know where to reply.
+    agree(bootstrap, "keep its peers' addresses", [&] {
+        const Device::Guard guard = device.lock();
+        for (int rank = 0; rank < team.size(); ++rank) {
+            Peer& peer = team.peer(rank);
+            const std::byte* address = all.data() + rank * mine.size();
+            if (peer.remote && peer.address.empty()) peer.address.assign(address, address + lengths[rank]);
+        }
+        return Bytes{0};
+    });
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "device/wait.hpp"
 
 #include "device/counters.hpp"
+#include "device/liveness.hpp"
 
 namespace sidewire {
 namespace {
@@ -11,7 +12,38 @@ using namespace std::chrono_literals;
 constexpr auto yield_after = 50us;
 constexpr auto probe_interval = 1s;
 
+void require_alive(Device& device, const Team& team, int rank) {
+    if (const Peer& peer = team.peer(rank); peer.lost.load(std::memory_order_relaxed))
+        fail(ErrorClass::other, "rank ", rank, " is lost: ", device.why_lost(peer));
+}
+
+// What this process has seen for itself comes first, as it says more.
+void require_all_alive(Device& device, const Team& team) {
+    for (int rank = 0; rank < team.size(); ++rank) require_alive(device, team, rank);
+    for (int rank = 0; rank < team.size(); ++rank)
+        if (device.liveness().reported_lost(team.peer(rank)))
+            fail(ErrorClass::other, "rank ", rank, " is lost: another rank cannot reach it");
+}
+
+// On one node, every rank can see all losses for itself.
+void probe(Device& device, const Vigil& vigil, int rank) {
+    Peer& peer = vigil.team->peer(rank);
+    device.probe(peer);
+    if (vigil.whole_team && vigil.team->has_remote()) device.liveness().inquire(peer);
+}
+
 }  // namespace
+
+void Lookout::check(Device& device, const Vigil& vigil, Clock::time_point now) {
+    if (vigil.rank != any_rank) require_alive(device, *vigil.team, vigil.rank);
+    if (next_probe_ == Clock::time_point{}) next_probe_ = now + probe_interval;
+    if (now < next_probe_) return;
+    next_probe_ = now + probe_interval;
+    device.look_for_losses();
+    if (vigil.whole_team || vigil.rank == any_rank) require_all_alive(device, *vigil.team);
+    if (vigil.rank != any_rank) probe(device, vigil, vigil.rank);
+    for (const int rank : vigil.ranks) probe(device, vigil, rank);
+}
 
 Waiting::~Waiting() {
     if (counting() && since_ != Clock::time_point{})
@@ -28,10 +60,7 @@ void Waiting::pause_slowly(Device::Guard& guard) {
     }
 
     const auto now = Clock::now();
-    if (since_ == Clock::time_point{}) {
-        since_ = now;
-        next_probe_ = now + probe_interval;
-    }
+    if (since_ == Clock::time_point{}) since_ = now;
     if (held) {
         attend(now);
         guard.unlock();
@@ -46,29 +75,11 @@ void Waiting::pause_slowly(Device::Guard& guard) {
 
 void Waiting::attend(Clock::time_point now) {
     // Checked first, so that the caller has seen whatever a rank sent before it was lost.
-    check_ranks(false);
+    lookout_.check(device_, vigil_, now);
     device_.note_attention();
     device_.push_all();
     device_.poll();
     device_.node().nudge(now);
-    if (now < next_probe_) return;
-    next_probe_ = now + probe_interval;
-    check_ranks(true);
-}
-
-void Waiting::check_ranks(bool probe) {
-    const Team& team = *vigil_.team;
-    const bool everyone = probe && (vigil_.whole_team || vigil_.rank == any_rank);
-    if (!everyone && vigil_.rank == any_rank) return;
-    const int end = everyone ? team.size() : vigil_.rank + 1;
-    for (int rank = everyone ? 0 : vigil_.rank; rank < end; ++rank) {
-        Peer& peer = team.peer(rank);
-        if (peer.lost.load(std::memory_order_relaxed))
-            fail(ErrorClass::other, "rank ", rank, " is lost: ", device_.why_lost(peer));
-        if (probe && (rank == vigil_.rank || peer.neighbour != nullptr)) device_.probe(peer);
-    }
-    if (probe)
-        for (const int rank : vigil_.ranks) device_.probe(team.peer(rank));
 }
 
 }  // namespace sidewire

@@ -14,6 +14,15 @@ struct Vigil {
     std::span<const int> ranks{};  // with any_rank: those that are waited for, if it is known
 };
 
+// Ends a wait in an error once a rank that it depends on is lost. Needs the device's lock.
+class Lookout {
+public:
+    void check(Device& device, const Vigil& vigil, Clock::time_point now);
+
+private:
+    Clock::time_point next_probe_{};
+};
+
 // What a thread does between two looks at what it waits for: serve, and, as time passes, wake
 // neighbours, drive the host, give way to others and look for lost ranks.
 class Waiting {
@@ -34,13 +43,12 @@ private:
 
     void pause_slowly(Device::Guard& guard);
     void attend(Clock::time_point now);
-    void check_ranks(bool probe);
 
     Device& device_;
     Vigil vigil_;
     unsigned spins_ = 0;
     Clock::time_point since_{};
-    Clock::time_point next_probe_{};
+    Lookout lookout_;
 };
 
 // `done` runs with the lock held if the guard holds it. The lock is let go at times in between.

@@ -147,6 +147,7 @@ private:
     std::vector<int> neighbours_;  // the ranks whose control blocks are mapped here
     std::vector<int> start_group_;
     std::vector<int> post_group_;
+    Lookout post_lookout_;  // for a program that spins on MPI_Win_test
     std::uint32_t completes_expected_ = 0;
     std::uint32_t barriers_ = 0;
 };

@@ -67,6 +67,7 @@ void Window::fence(bool epoch_follows) {
 void Window::post(std::span<const int> origins, bool checked) {
     if (posted_) fail(ErrorClass::rma_sync, "cannot post again before MPI_Win_wait");
     posted_ = true;
+    post_lookout_ = {};
     post_group_.assign(origins.begin(), origins.end());
     completes_expected_ += origins.size();
     if (!checked) return;
@@ -105,6 +106,10 @@ bool Window::test() {
     if (!posted_) fail(ErrorClass::rma_sync, "cannot test without MPI_Win_post");
     if (!reached(Signals::completes(), completes_expected_)) device_.breathe();
     posted_ = !reached(Signals::completes(), completes_expected_);
+    if (posted_) {
+        const Device::Guard guard = device_.lock();
+        post_lookout_.check(device_, {team_.get(), any_rank, true, post_group_}, Clock::now());
+    }
     return !posted_;
 }
 

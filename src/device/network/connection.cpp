@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "device/error.hpp"
+
 namespace sidewire {
 namespace {
 
@@ -14,6 +16,7 @@ constexpr Bytes most_in_frames = Bytes{64} << 20;
 }  // namespace
 
 ByteSpan Connection::open(Bytes least) {
+    if (peer_.lost.load(std::memory_order_relaxed)) return {};
     if (in_flight_ >= credit || network_.frames_.lent_bytes() >= most_in_frames) return {};
     open_ = network_.frames_.take(least + sizeof(FrameHead));
     return {open_->data() + sizeof(FrameHead), open_->data() + open_->capacity};
@@ -46,7 +49,10 @@ void Connection::transmit(FramePtr frame, FrameHead head) {
     network_.transport_->send(peer_, std::move(frame));
 }
 
-void Connection::arrived(const FrameHead& head, ByteView body) {
+void Connection::arrived(const FrameHead& head, ByteView body) noexcept try {
+    if (peer_.lost.load(std::memory_order_relaxed)) return;
+    if (head.kind == FrameHead::Kind::protest)
+        return network_.receiver_.lost(peer_, "it could not take a frame of ours");
     if (head.sequence != frames_delivered_) return hold(head, body);
     deliver(head, body);
     while (!early_.empty()) {
@@ -55,6 +61,16 @@ void Connection::arrived(const FrameHead& head, ByteView body) {
         early_bytes_ -= std::ssize(next.mapped().body) + packet_charge;
         deliver(next.mapped().head, next.mapped().body);
     }
+} catch (const std::exception& error) {
+    give_up(text("a frame of its could not be served: ", error.what()));
+}
+
+// The peer is told, as it would otherwise wait for ever for its answers.
+void Connection::give_up(const std::string& why) {
+    FrameHead protest{};
+    protest.kind = FrameHead::Kind::protest;
+    transmit(network_.frames_.take(sizeof protest), protest);
+    network_.receiver_.lost(peer_, why);
 }
 
 void Connection::hold(const FrameHead& head, ByteView body) {

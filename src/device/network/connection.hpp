@@ -18,7 +18,7 @@ public:
 
     ByteSpan open(Bytes least);
     bool send(const PacketHead& head);
-    void arrived(const FrameHead& head, ByteView body);
+    void arrived(const FrameHead& head, ByteView body) noexcept;
 
 private:
     struct Unanswered {
@@ -35,7 +35,7 @@ private:
     void deliver(const FrameHead& head, ByteView body);
     bool take_answers(const FrameHead& head, ByteView body);
     void serve(const FrameHead& head, ByteView request);
-    void give_up() { network_.receiver_.lost(peer_, "it sent a malformed frame"); }
+    void give_up(const std::string& why = "it sent a malformed frame");
 
     Network& network_;
     Peer& peer_;

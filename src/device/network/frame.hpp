@@ -10,7 +10,7 @@ namespace sidewire {
 
 // What precedes every request and every reply on the network.
 struct FrameHead {
-    enum class Kind : std::uint8_t { request, reply, refusal };
+    enum class Kind : std::uint8_t { request, reply, refusal, protest };
 
     ProcessId from;
     std::uint32_t sequence;     // of this frame among the sender's to this receiver; wraps
@@ -28,7 +28,7 @@ class FramePool;
 // A buffer that holds a FrameHead and what follows it.
 struct Frame {
     FramePool* pool;
-    Peer* peer;  // for the transport to use
+    void* carrier;  // for the transport to use
     Bytes capacity;
     Bytes length;
     std::unique_ptr<std::byte[]> storage;

@@ -21,9 +21,13 @@ private:
 
 }  // namespace
 
-Network::Network(ProcessId self, Receiver& receiver, PeerFinder find_peer,
+Network::Network(ProcessId self, const Settings& settings, Receiver& receiver, PeerFinder find_peer,
                  const TransportMaker& make_transport)
-    : self_(self), receiver_(receiver), find_peer_(std::move(find_peer)), transport_(make_transport(*this)) {}
+    : self_(self),
+      settings_(settings),
+      receiver_(receiver),
+      find_peer_(std::move(find_peer)),
+      transport_(make_transport(*this)) {}
 
 Network::~Network() = default;
 
@@ -37,14 +41,14 @@ Connection& Network::connection(Peer& peer) {
     return *connection;
 }
 
-void Network::arrived(ByteView frame) {
+void Network::arrived(ByteView frame) noexcept {
     FrameHead head{};
     if (frame.size() < sizeof head) return;
     std::memcpy(&head, frame.data(), sizeof head);
     // Ranks learn of each other before either sends, so an unknown sender is not one of ours.
     if (const auto known = connections_.find(head.from); known != connections_.end())
         known->second->arrived(head, frame.subspan(sizeof head));
-    else if (Peer* peer = find_peer_(head.from); peer != nullptr && peer->remote)
+    else if (Peer* peer = find_peer_(head.from); peer != nullptr && !peer->address.empty())
         connection(*peer).arrived(head, frame.subspan(sizeof head));
 }
 

@@ -13,7 +13,8 @@ class Network final : private Transport::Listener {
 public:
     using PeerFinder = std::function<Peer*(ProcessId)>;
 
-    Network(ProcessId self, Receiver& receiver, PeerFinder find_peer, const TransportMaker& make_transport);
+    Network(ProcessId self, const Settings& settings, Receiver& receiver, PeerFinder find_peer,
+            const TransportMaker& make_transport);
     ~Network();
 
     std::unique_ptr<Link> connect(Peer& peer);
@@ -22,12 +23,14 @@ public:
 private:
     friend class Connection;
 
-    void arrived(ByteView frame) override;
+    void arrived(ByteView frame) noexcept override;
     void failed(Peer& peer, const std::string& why) override { receiver_.lost(peer, why); }
     FramePool& frames() override { return frames_; }
+    const Settings& settings() const override { return settings_; }
     Connection& connection(Peer& peer);
 
     ProcessId self_;
+    const Settings& settings_;
     Receiver& receiver_;
     PeerFinder find_peer_;
     FramePool frames_;

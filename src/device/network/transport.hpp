@@ -3,17 +3,36 @@
 #include <functional>
 
 #include "device/network/frame.hpp"
+#include "device/settings.hpp"
 
 namespace sidewire {
+
+// Memory that other processes can reach by RDMA for as long as this exists. It may outlive the transport.
+struct Registration {
+    std::vector<std::byte> key;
+    std::shared_ptr<void> pin;
+};
+
+// A contiguous copy between this process and a peer's registered memory.
+struct RemoteCopy {
+    bool outward;
+    ByteSpan here;
+    Bytes there;  // an address in the peer
+    ByteView key;
+    // Called once, perhaps at once: with true when the bytes are in place at their destination.
+    std::function<void(bool)> done;
+};
 
 // Delivers each frame once, in any order. UCX is one; tests bring others. Used with the device's lock held.
 class Transport {
 public:
+    // Called only from within poll.
     class Listener {
     public:
-        virtual void arrived(ByteView frame) = 0;
+        virtual void arrived(ByteView frame) noexcept = 0;
         virtual void failed(Peer& peer, const std::string& why) = 0;
         virtual FramePool& frames() = 0;
+        virtual const Settings& settings() const = 0;
 
     protected:
         ~Listener() = default;
@@ -27,8 +46,17 @@ public:
     virtual void send(Peer& to, FramePtr frame) = 0;
     // True if anything happened.
     virtual bool poll() = 0;
-    // Called about once a second while a wait depends on the peer; a dead one must end in Listener::failed.
+
+    // Connects to the peer, so that its death will end in Listener::failed.
     virtual void probe(Peer& peer) = 0;
+    // Called about once a second while something waits: fails the peers whose links have gone silent.
+    virtual void check_links() = 0;
+
+    // Whether a RemoteCopy would need no help from the peer's processor.
+    virtual bool has_rdma(Peer& peer) = 0;
+    // Without a pin if the memory cannot be registered.
+    virtual Registration enrol(ByteSpan memory) = 0;
+    virtual void copy(Peer& peer, RemoteCopy copy) = 0;
 
     // After a successful arm, the descriptor turns readable when there is something to poll for.
     virtual bool arm() = 0;

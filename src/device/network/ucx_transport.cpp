@@ -1,10 +1,13 @@
 #include "device/network/ucx_transport.hpp"
 
-#include <cstdlib>
+#include <sched.h>
+
+#include <optional>
 #include <unordered_map>
 
 #include "device/error.hpp"
-#include "device/network/ucx_library.hpp"
+#include "device/network/tcp_watch.hpp"
+#include "device/network/ucx_rdma.hpp"
 #include "device/signals.hpp"
 
 namespace sidewire {
@@ -12,54 +15,23 @@ namespace {
 
 constexpr unsigned message_id = 1;
 
-void check(ucs_status_t status, const char* doing) {
-    if (status != UCS_OK)
-        fail(ErrorClass::other, "UCX cannot ", doing, ": ", ucx().ucs_status_string(status));
+int descriptor_of(ucp_worker_h worker) {
+    int descriptor = -1;
+    check_ucx(ucx().ucp_worker_get_efd(worker, &descriptor), "give a descriptor to sleep on");
+    return descriptor;
 }
 
-using Config = std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)>;
-using Context = std::unique_ptr<ucp_context, void (*)(ucp_context_h)>;
-using Worker = std::unique_ptr<ucp_worker, void (*)(ucp_worker_h)>;
-
-// A frame should cross in one piece and one trip. The user's own variables win.
-void tune(ucp_config_t* config) {
-    const struct {
-        const char* variable;
-        const char* key;
-        const char* value;
-    } tunings[] = {
-        {"UCX_RNDV_THRESH", "RNDV_THRESH", "1m"},
-        {"UCX_TCP_TX_SEG_SIZE", "TX_SEG_SIZE", "272k"},
-        {"UCX_TCP_RX_SEG_SIZE", "RX_SEG_SIZE", "272k"},
-    };
-    for (const auto& tuning : tunings)
-        if (std::getenv(tuning.variable) == nullptr)
-            ucx().ucp_config_modify(config, tuning.key, tuning.value);
+std::vector<std::byte> address_of(ucp_worker_h worker) {
+    ucp_address_t* address = nullptr;
+    std::size_t length = 0;
+    check_ucx(ucx().ucp_worker_get_address(worker, &address, &length), "give its address");
+    const auto* bytes = reinterpret_cast<const std::byte*>(address);
+    std::vector<std::byte> copy(bytes, bytes + length);
+    ucx().ucp_worker_release_address(worker, address);
+    return copy;
 }
 
-Context make_context() {
-    ucp_config_t* raw_config = nullptr;
-    check(ucx().ucp_config_read(nullptr, nullptr, &raw_config), "read its settings");
-    const Config config(raw_config, ucx().ucp_config_release);
-    tune(config.get());
-
-    ucp_params_t params{};
-    params.field_mask = UCP_PARAM_FIELD_FEATURES;
-    params.features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP;
-    ucp_context_h context = nullptr;
-    check(ucx().ucp_init_version(UCP_API_MAJOR, UCP_API_MINOR, &params, config.get(), &context), "start");
-    return {context, ucx().ucp_cleanup};
-}
-
-Worker make_worker(ucp_context_h context) {
-    ucp_worker_params_t params{};
-    params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
-    params.thread_mode = UCS_THREAD_MODE_SERIALIZED;
-    ucp_worker_h worker = nullptr;
-    check(ucx().ucp_worker_create(context, &params, &worker), "make a worker");
-    return {worker, ucx().ucp_worker_destroy};
-}
-
+// No exception may cross UCX's frames, so every callback is noexcept.
 class UcxTransport final : public Transport {
 public:
     explicit UcxTransport(Listener& listener);
@@ -67,36 +39,51 @@ public:
 
     ByteView address() const override { return address_; }
     void send(Peer& to, FramePtr frame) override;
-    bool poll() override { return ucx_.ucp_worker_progress(worker_.get()) != 0; }
+    bool poll() override;
     void probe(Peer& peer) override { endpoint(peer); }
-    bool arm() override { return ucx_.ucp_worker_arm(worker_.get()) == UCS_OK; }
+    void check_links() override { watch_.check(); }
+    bool has_rdma(Peer& peer) override;
+    Registration enrol(ByteSpan memory) override { return ucx_enrol(context_, memory); }
+    void copy(Peer& peer, RemoteCopy copy) override { ucx_copy(endpoint(peer).usable(), std::move(copy)); }
+    bool arm() override { return failed_.empty() && ucx_.ucp_worker_arm(worker_.get()) == UCS_OK; }
     int descriptor() const override { return descriptor_; }
 
 private:
     struct Endpoint {
         UcxTransport* transport;
         Peer* peer;
-        ucp_ep_h handle;
-    };
-    struct Fetching {
-        UcxTransport* transport;
-        FramePtr frame;
+        ucp_ep_h handle = nullptr;
+        ucs_status_t status = UCS_OK;
+        std::optional<bool> has_rdma{};
+
+        ucp_ep_h usable() const { return status == UCS_OK ? handle : nullptr; }
+        void fail(ucs_status_t cause) {
+            if (status != UCS_OK) return;
+            status = cause;
+            transport->failed_.push_back(this);
+        }
     };
 
-    ucp_ep_h endpoint(Peer& peer);
-    void report(Peer& peer, ucs_status_t status) { listener_.failed(peer, ucx_.ucs_status_string(status)); }
+    Endpoint& endpoint(Peer& peer);
+    void report_failures();
+    void finish_sends();
+    void close(ucp_ep_h handle);
     void fetch(void* announcement, Bytes length);
     static ucs_status_t on_message(void* self, const void* header, std::size_t header_length, void* data,
-                                   std::size_t length, const ucp_am_recv_param_t* param);
+                                   std::size_t length, const ucp_am_recv_param_t* param) noexcept;
 
     const UcxLibrary& ucx_ = ucx();
     Listener& listener_;
-    Context context_ = make_context();
-    Worker worker_ = make_worker(context_.get());
-    std::vector<std::byte> address_;
-    int descriptor_ = -1;
     bool closing_ = false;
+    int unfinished_sends_ = 0;
     std::unordered_map<const Peer*, Endpoint> endpoints_;
+    std::vector<Endpoint*> failed_;  // and not yet reported
+    // Destroying the worker may call back, so it goes before all of the above.
+    UcxContext context_ = make_ucx_context(listener_.settings());
+    UcxWorker worker_ = make_ucx_worker(context_.get());
+    std::vector<std::byte> address_ = address_of(worker_.get());
+    int descriptor_ = descriptor_of(worker_.get());
+    TcpWatch watch_{descriptor_, listener_.settings().link_timeout};
 };
 
 UcxTransport::UcxTransport(Listener& listener) : listener_(listener) {
@@ -106,37 +93,52 @@ UcxTransport::UcxTransport(Listener& listener) : listener_(listener) {
     handler.id = message_id;
     handler.cb = on_message;
     handler.arg = this;
-    check(ucx_.ucp_worker_set_am_recv_handler(worker_.get(), &handler), "take active messages");
-    check(ucx_.ucp_worker_get_efd(worker_.get(), &descriptor_), "give a descriptor to sleep on");
-
-    ucp_address_t* address = nullptr;
-    std::size_t length = 0;
-    check(ucx_.ucp_worker_get_address(worker_.get(), &address, &length), "give its address");
-    const auto* bytes = reinterpret_cast<const std::byte*>(address);
-    address_.assign(bytes, bytes + length);
-    ucx_.ucp_worker_release_address(worker_.get(), address);
+    check_ucx(ucx_.ucp_worker_set_am_recv_handler(worker_.get(), &handler), "take active messages");
 }
 
-// By now every rank has had all that it waits for, and peers may be gone, so nothing is flushed.
+// Peers may be gone by now, so nothing is flushed.
 UcxTransport::~UcxTransport() {
     closing_ = true;
+    finish_sends();
+    for (const auto& [peer, endpoint] : endpoints_)
+        if (endpoint.handle != nullptr) close(endpoint.handle);
+}
+
+// A rank of another job may still need the last signal that this one sent it.
+void UcxTransport::finish_sends() {
+    const auto deadline = std::chrono::steady_clock::now() + listener_.settings().link_timeout;
+    while (unfinished_sends_ > 0 && std::chrono::steady_clock::now() < deadline)
+        if (ucx_.ucp_worker_progress(worker_.get()) == 0) sched_yield();
+}
+
+void UcxTransport::close(ucp_ep_h handle) {
     ucp_request_param_t param{};
     param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
     param.flags = UCP_EP_CLOSE_FLAG_FORCE;
-    for (const auto& [peer, endpoint] : endpoints_) {
-        if (endpoint.handle == nullptr) continue;
-        void* request = ucx_.ucp_ep_close_nbx(endpoint.handle, &param);
-        if (!UCS_PTR_IS_PTR(request)) continue;
-        while (ucx_.ucp_request_check_status(request) == UCS_INPROGRESS)
-            ucx_.ucp_worker_progress(worker_.get());
-        ucx_.ucp_request_free(request);
-    }
+    void* request = ucx_.ucp_ep_close_nbx(handle, &param);
+    if (!UCS_PTR_IS_PTR(request)) return;
+    while (ucx_.ucp_request_check_status(request) == UCS_INPROGRESS) ucx_.ucp_worker_progress(worker_.get());
+    ucx_.ucp_request_free(request);
 }
 
-ucp_ep_h UcxTransport::endpoint(Peer& peer) {
-    const auto [entry, fresh] = endpoints_.try_emplace(&peer, Endpoint{this, &peer, nullptr});
+bool UcxTransport::poll() {
+    const bool moved = ucx_.ucp_worker_progress(worker_.get()) != 0;
+    if (failed_.empty()) [[likely]]
+        return moved;
+    report_failures();
+    return true;
+}
+
+void UcxTransport::report_failures() {
+    for (const Endpoint* endpoint : std::exchange(failed_, {}))
+        listener_.failed(*endpoint->peer, text("its process has ended or cannot be reached (UCX: ",
+                                               ucx_.ucs_status_string(endpoint->status), ')'));
+}
+
+UcxTransport::Endpoint& UcxTransport::endpoint(Peer& peer) {
+    const auto [entry, fresh] = endpoints_.try_emplace(&peer, Endpoint{this, &peer});
     Endpoint& endpoint = entry->second;
-    if (!fresh) return endpoint.handle;
+    if (!fresh) return endpoint;
 
     ucp_ep_params_t params{};
     params.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS | UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE |
@@ -144,37 +146,48 @@ ucp_ep_h UcxTransport::endpoint(Peer& peer) {
     params.address = reinterpret_cast<const ucp_address_t*>(peer.address.data());
     params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     params.err_handler.arg = &endpoint;
-    params.err_handler.cb = [](void* state, ucp_ep_h /*handle*/, ucs_status_t status) {
-        const auto& failed = *static_cast<Endpoint*>(state);
-        failed.transport->report(*failed.peer, status);
+    params.err_handler.cb = [](void* state, ucp_ep_h /*handle*/, ucs_status_t status) noexcept {
+        static_cast<Endpoint*>(state)->fail(status);
     };
     if (const ucs_status_t status = ucx_.ucp_ep_create(worker_.get(), &params, &endpoint.handle);
         status != UCS_OK)
-        report(peer, status);
-    return endpoint.handle;
+        endpoint.fail(status);
+    return endpoint;
+}
+
+bool UcxTransport::has_rdma(Peer& peer) {
+    Endpoint& to = endpoint(peer);
+    if (!to.has_rdma) to.has_rdma = to.usable() != nullptr && describes_rdma_lane(ucx_describe(to.handle));
+    return *to.has_rdma;
 }
 
 void UcxTransport::send(Peer& to, FramePtr frame) {
-    ucp_ep_h handle = endpoint(to);
-    if (handle == nullptr) return;
+    Endpoint& way = endpoint(to);
+    if (way.usable() == nullptr) return;
+    frame->carrier = &way;
     ucp_request_param_t param{};
     param.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA;
     param.user_data = frame.get();
-    // A failure here also reaches the endpoint's error handler.
-    param.cb.send = [](void* request, ucs_status_t /*status*/, void* sent) {
+    param.cb.send = [](void* request, ucs_status_t status, void* sent) noexcept {
         const FramePtr done(static_cast<Frame*>(sent));
+        auto& used = *static_cast<Endpoint*>(done->carrier);
+        if (status != UCS_OK) used.fail(status);
+        --used.transport->unfinished_sends_;
         ucx().ucp_request_free(request);
     };
     void* request =
-        ucx_.ucp_am_send_nbx(handle, message_id, nullptr, 0, frame->data(), frame->length, &param);
-    if (UCS_PTR_IS_ERR(request))
-        report(to, UCS_PTR_STATUS(request));
-    else if (request != nullptr)
+        ucx_.ucp_am_send_nbx(way.handle, message_id, nullptr, 0, frame->data(), frame->length, &param);
+    if (UCS_PTR_IS_ERR(request)) {
+        way.fail(UCS_PTR_STATUS(request));
+    } else if (request != nullptr) {
+        ++unfinished_sends_;
         std::ignore = frame.release();
+    }
 }
 
 ucs_status_t UcxTransport::on_message(void* self, const void* /*header*/, std::size_t /*header_length*/,
-                                      void* data, std::size_t length, const ucp_am_recv_param_t* param) {
+                                      void* data, std::size_t length,
+                                      const ucp_am_recv_param_t* param) noexcept {
     auto& transport = *static_cast<UcxTransport*>(self);
     if (transport.closing_ || length > FramePool::large_frame) return UCS_OK;
     if ((param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) == 0) {
@@ -185,22 +198,23 @@ ucs_status_t UcxTransport::on_message(void* self, const void* /*header*/, std::s
     return UCS_INPROGRESS;
 }
 
-// With rendezvous, UCX announces a frame and leaves it to us to fetch.
+// With rendezvous, UCX announces a frame and leaves it to us to fetch. If that fails, so has the endpoint.
 void UcxTransport::fetch(void* announcement, Bytes length) {
-    auto* fetching = new Fetching{this, listener_.frames().take(length)};
+    FramePtr frame = listener_.frames().take(length);
+    frame->carrier = this;
     ucp_request_param_t param{};
     param.op_attr_mask =
         UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FLAG_NO_IMM_CMPL;
-    param.user_data = fetching;
-    param.cb.recv_am = [](void* request, ucs_status_t status, std::size_t /*length*/, void* state) {
-        const std::unique_ptr<Fetching> done(static_cast<Fetching*>(state));
-        if (status == UCS_OK && !done->transport->closing_)
-            done->transport->listener_.arrived(done->frame->view());
+    param.user_data = frame.get();
+    param.cb.recv_am = [](void* request, ucs_status_t status, std::size_t /*length*/, void* filled) noexcept {
+        const FramePtr done(static_cast<Frame*>(filled));
+        const auto& transport = *static_cast<UcxTransport*>(done->carrier);
+        if (status == UCS_OK && !transport.closing_) transport.listener_.arrived(done->view());
         ucx().ucp_request_free(request);
     };
-    if (UCS_PTR_IS_ERR(
-            ucx_.ucp_am_recv_data_nbx(worker_.get(), announcement, fetching->frame->data(), length, &param)))
-        delete fetching;
+    Frame* lent = frame.release();
+    if (UCS_PTR_IS_ERR(ucx_.ucp_am_recv_data_nbx(worker_.get(), announcement, lent->data(), length, &param)))
+        frame.reset(lent);
 }
 
 }  // namespace

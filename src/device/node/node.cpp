@@ -39,7 +39,10 @@ public:
         : node_(node), peer_(peer), ring_(node.arena_, ring_bytes(node.neighbours_)) {}
 
     Limits limits() const override { return ring_.limits(); }
-    ByteSpan open(Bytes least) override { return announced_ || announce() ? ring_.open(least) : ByteSpan{}; }
+    ByteSpan open(Bytes least) override {
+        if (peer_.lost.load(std::memory_order_relaxed)) return {};
+        return announced_ || announce() ? ring_.open(least) : ByteSpan{};
+    }
 
     bool send(const PacketHead& head) override {
         const bool listed = ring_.waiting();
