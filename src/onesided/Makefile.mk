@@ -21,6 +21,8 @@ libcore_la_SOURCES += \
 	src/onesided/protocol/stream.cpp \
 	src/onesided/protocol/stream.hpp \
 	src/onesided/protocol/wire.hpp \
+	src/onesided/rdma.cpp \
+	src/onesided/rdma.hpp \
 	src/onesided/store_order.hpp \
 	src/onesided/window.hpp \
 	src/onesided/window_access.cpp \

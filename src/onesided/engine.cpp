@@ -5,11 +5,13 @@ namespace sidewire {
 Engine::Engine(Device& device) : device_(device), server_(device) {
     const Device::Guard guard = device_.lock();
     device_.attach(ServiceId::onesided, this);
+    device_.attach(ServiceId::rdma, &rdma_);
 }
 
 Engine::~Engine() {
     const Device::Guard guard = device_.lock();
     device_.attach(ServiceId::onesided, nullptr);
+    device_.attach(ServiceId::rdma, nullptr);
 }
 
 void Engine::defer(const DeferredLock& lock) {

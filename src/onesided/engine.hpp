@@ -2,8 +2,7 @@
 
 #include <thread>
 
-#include "onesided/protocol/server.hpp"
-#include "onesided/protocol/stream.hpp"
+#include "onesided/rdma.hpp"
 
 namespace sidewire {
 
@@ -23,6 +22,7 @@ public:
     // All that follows needs the device's lock.
 
     Server& server() { return server_; }
+    Rdma& rdma() { return rdma_; }
     Stream& stream(Peer& peer);
 
     // A lock that its thread has called for, and that has not been asked of the target yet.
@@ -46,6 +46,7 @@ private:
 
     Device& device_;
     Server server_;
+    Rdma rdma_{device_, server_};
     std::vector<std::unique_ptr<Stream>> streams_;  // by Peer::index
     std::vector<DeferredLock> deferred_;            // at most one for each thread
     std::atomic<bool> has_deferred_{false};         // a thread needs to see only its own

@@ -20,6 +20,7 @@ Messenger::Messenger(Engine& engine, Exposure& exposure)
 Messenger::~Messenger() {
     const Device::Guard guard = device_.lock();
     engine_.server().withdraw(id_);
+    engine_.rdma().withdraw(id_);
     for (const auto& remote : remotes_) {
         remote->route.stream.abandon(&remote->route, "'s window was freed");
         engine_.forget_deferred(remote.get());
@@ -48,6 +49,12 @@ Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Ope
     note_work(remote);
     if (remote.lock == Remote::Lock::wanted && !wants_request && hold_back(remote, operation)) return nullptr;
     take_lock(guard, remote);
+    if (Request* request = nullptr;
+        engine_.rdma().suits(remote.route, operation) &&
+        engine_.rdma().start(guard, remote.route, operation, wants_request, request)) {
+        note_work(remote);
+        return request;
+    }
 
     // The origin's data has been copied on return, so only a fetch leaves anything to wait for.
     Request* request = wants_request && fetches(operation.verb) ? new Request : nullptr;
@@ -75,13 +82,15 @@ Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Ope
 void Messenger::signal(Remote& remote, int index) {
     Device::Guard guard = device_.lock();
     Route& route = remote.route;
+    engine_.rdma().finish(guard, route);
     route.stream.send_control(guard, route, wire::control(wire::Kind::signal, route.window, index));
     route.stream.outbox().push();
 }
 
 bool Messenger::all_applied(Remote& remote) {
     const Device::Guard guard = device_.lock();
-    return remote.route.stream.outbox().answered() >= remote.route.last_issued;
+    return remote.route.stream.outbox().answered() >= remote.route.last_issued &&
+           !Rdma::in_flight(remote.route);
 }
 
 bool Messenger::is_polling(Remote& remote) {
@@ -105,6 +114,7 @@ void Messenger::settle(Device::Guard& guard, Remote& remote, PacketNumber packet
 
 void Messenger::begin(Device::Guard& guard, Pending& pending, Goal goal) {
     Remote& remote = *pending.remote;
+    engine_.rdma().finish(guard, remote.route);
     if (remote.lock == Remote::Lock::wanted && (goal != Goal::local || !remote.held_back.empty())) {
         ask(guard, remote, goal == Goal::unlocked);
         pending.asked = true;
@@ -163,8 +173,10 @@ void Messenger::review_work() {
         const Route& route = remote->route;
         const Outbox& outbox = route.stream.outbox();
         const bool asking = remote->lock == Remote::Lock::wanted || remote->lock == Remote::Lock::asked;
-        const bool in_flight = asking || outbox.answered() < route.last_issued;
-        local |= asking || outbox.answered() < route.last_fetch || outbox.sent() < route.last_issued;
+        const bool copying = Rdma::in_flight(route);
+        const bool in_flight = asking || copying || outbox.answered() < route.last_issued;
+        local |=
+            asking || copying || outbox.answered() < route.last_fetch || outbox.sent() < route.last_issued;
         anywhere |= in_flight;
         remote->listed = in_flight || remote->lock != Remote::Lock::none;
         return !remote->listed;
@@ -191,6 +203,11 @@ void Messenger::drain() {
     };
     for (const auto& remote : remotes_) remote->route.stream.outbox().settle(last(*remote));
     for (const auto& remote : remotes_) settle(guard, *remote, last(*remote));
+}
+
+void Messenger::retire(const Team& team, Bytes begin) {
+    Device::Guard guard = device_.lock();
+    engine_.rdma().retire(guard, {&team, team.rank()}, id_, begin);
 }
 
 void Messenger::throw_failure() {

@@ -69,6 +69,8 @@ public:
     void unlock_all();
     // Waits until no message of ours can still name the window.
     void drain();
+    // Waits until no RDMA can reach the region that was detached at `begin`.
+    void retire(const Team& team, Bytes begin);
     // Throws the error that an earlier operation met at its target, if there is one.
     void report_failure() {
         if (failure_.pending()) [[unlikely]]

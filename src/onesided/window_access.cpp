@@ -217,6 +217,7 @@ void Window::detach(const void* base) {
     if (!regions_) fail(ErrorClass::rma_flavor, "only a dynamic window can detach memory");
     if (!regions_->detach(reinterpret_cast<Bytes>(base)))
         fail(ErrorClass::rma_attach, "no attached region starts at ", base);
+    if (team_->has_remote()) messenger_.retire(*team_, reinterpret_cast<Bytes>(base));
 }
 
 Window::Memory Window::memory_of(int rank) {

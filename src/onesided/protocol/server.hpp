@@ -15,6 +15,7 @@ public:
 
     WindowId expose(Exposure& exposure);
     void withdraw(WindowId id);
+    Exposure* find(WindowId id) const;
 
     // False for a malformed packet, of which the messages before the fault have been applied.
     bool serve(Peer& from, ByteView request, ByteSpan reply);
@@ -52,7 +53,6 @@ private:
     };
     struct Call;
 
-    Exposure* find(WindowId id) const;
     Source& source(const Peer& peer);
     bool dispatch(Call& call);
     bool access_dense(Call& call, Exposure& exposure);

@@ -11,6 +11,7 @@
 namespace sidewire {
 
 class Stream;
+struct RdmaRoute;
 
 // The RMA counters of one window at one target, as packet numbers: an operation is issued once it is in
 // a packet, and complete once the channel has counted that packet's answer.
@@ -23,6 +24,7 @@ struct Route {
     PacketNumber last_issued = 0;
     PacketNumber last_fetch = 0;
     wire::Status lock_status = wire::Status::done;
+    std::shared_ptr<RdmaRoute> rdma{};
 };
 
 inline Error refusal(const Route& route) {
