@@ -33,3 +33,4 @@ include src/tools/Makefile.mk
 include test/unit/Makefile.mk
 include test/unit/device/Makefile.mk
 include bench/kernels.mk
+include test/unit/network/Makefile.mk

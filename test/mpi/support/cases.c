@@ -150,15 +150,24 @@ static void run_case(const Case* test, int allowed) {
 
 // Over TCP, MPICH 4's MPI_Finalize waits for acknowledgements from ranks that may have stopped giving
 // them. That is safe only if every pair has talked, and no rank gives one before it starts to finalize.
-static void prepare_to_finalize(void) {
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 50000000
-    if (all_ranks_share_a_node()) return;
+static int talk_and_rest(MPI_Comm comm, int key, void* value, void* state) {
+    (void)key, (void)value, (void)state;
     for (int step = 1; step < ranks; step++)
         MPI_Sendrecv(NULL, 0, MPI_INT, (rank + step) % ranks, 0, NULL, 0, MPI_INT,
-                     (rank + ranks - step) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    MPI_Barrier(MPI_COMM_WORLD);
+                     (rank + ranks - step) % ranks, 0, comm, MPI_STATUS_IGNORE);
+    MPI_Barrier(comm);
     sleep_microseconds(200000);
-#endif
+    return MPI_SUCCESS;
+}
+
+// The world's attributes are deleted last of all.
+static void prepare_to_finalize(void) {
+    char version[MPI_MAX_LIBRARY_VERSION_STRING];
+    int length, key;
+    MPI_Get_library_version(version, &length);
+    if (strstr(version, "MPICH Version:\t4.") == NULL || all_ranks_share_a_node()) return;
+    MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, talk_and_rest, &key, NULL);
+    MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
 }
 
 int run_cases(int argc, char** argv, const Case* cases, int count) {

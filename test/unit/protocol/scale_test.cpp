@@ -1,0 +1,131 @@
+// What a rank costs in a large job. When every rank does the same to the ranks at the same distances, what
+// rank 0 sends to rank d is what it would get from rank -d, so one Device and a mirror stand for them all.
+
+#include <malloc.h>
+
+#include <bit>
+
+#include "network/simulation.hpp"
+
+namespace sidewire::simulated {
+namespace {
+
+constexpr Word one = 1;
+constexpr int fences = 10;
+
+struct Figures {
+    std::int64_t frames_per_fence;
+    std::int64_t endpoints;
+    Bytes team_bytes;     // to know the ranks
+    Bytes window_bytes;   // for one more window
+    Bytes traffic_bytes;  // kept after the fences
+};
+
+// A halo exchange on a ring.
+void exchange_halos(Window& window) {
+    const int ranks = window.team().size();
+    const int rank = window.team().rank();
+    for (int step = 0; step < fences; ++step) {
+        add(window, (rank + 1) % ranks, 0, one);
+        add(window, (rank + ranks - 1) % ranks, 0, one);
+        window.fence(step + 1 < fences);
+    }
+}
+
+// Every rank contributes what rank 0 does, but for its own process id and node.
+class MirroredRanks final : public Bootstrap {
+public:
+    MirroredRanks(ProcessId self, int ranks) : self_(static_cast<std::uint64_t>(self)), ranks_(ranks) {}
+
+    int rank() const override { return 0; }
+    int size() const override { return ranks_; }
+    void allgather_bytes(ByteView mine, ByteSpan all) override {
+        const auto* id =
+            static_cast<const std::byte*>(memmem(mine.data(), mine.size(), &self_, sizeof self_));
+        for (int rank = 0; rank < ranks_; ++rank) {
+            std::byte* part = all.data() + rank * mine.size();
+            std::memcpy(part, mine.data(), mine.size());
+            const std::array<std::uint64_t, 2> id_and_node{self_ + rank, static_cast<std::uint64_t>(rank)};
+            if (id != nullptr) std::memcpy(part + (id - mine.data()), id_and_node.data(), sizeof id_and_node);
+        }
+    }
+    ProcessId opposite(ProcessId id) const {
+        return ProcessId{self_ + (ranks_ - (static_cast<std::uint64_t>(id) - self_)) % ranks_};
+    }
+
+private:
+    std::uint64_t self_;
+    int ranks_;
+};
+
+Bytes heap_in_use() { return static_cast<Bytes>(mallinfo2().uordblks + mallinfo2().hblkhd); }
+
+Figures mirrored(int ranks) {
+    Fabric fabric(1, 1);
+    ProcessId self{};
+    const auto plug_in = [&](Transport::Listener& listener) {
+        return fabric.plug_in(listener, self, [&] { ++fabric.now; });
+    };
+    Device device(settings_for({}), {}, plug_in, NodeId{0});
+    Engine engine(device);
+    self = device.self().id;
+    MirroredRanks bootstrap(self, ranks);
+    fabric.mirror = [&](ProcessId id) { return bootstrap.opposite(id); };
+
+    Figures figures{};
+    Bytes heap = heap_in_use();
+    const auto growth = [&] { return heap_in_use() - std::exchange(heap, heap_in_use()); };
+    const auto team = Team::form(device, bootstrap);
+    figures.team_bytes = growth();
+    Word word = 0;
+    std::string declined;
+    const auto window =
+        Window::create(engine, team, bootstrap, {Flavour::create, &word, sizeof word}, declined);
+    figures.window_bytes = growth() + Control::bytes_for(Striping::for_size(sizeof word), {ranks});
+
+    window->fence(true);
+    const std::int64_t before = fabric.frames_from[self];
+    exchange_halos(*window);
+    figures.frames_per_fence = (fabric.frames_from[self] - before) / fences;
+    figures.endpoints = std::ssize(fabric.endpoints_of[self]);
+    figures.traffic_bytes = growth();
+    EXPECT_EQ(word, 2 * fences);
+    return figures;
+}
+
+TEST(Scale, TheMirrorSendsWhatAWholeJobDoes) {
+    const Figures expected = mirrored(32);
+    Simulation simulation({.ranks = 32, .longest_delay = 3});
+    simulation.run([&](Rank& rank) {
+        std::vector<Word> memory(1);
+        const auto window = rank.open(memory);
+        window->fence(true);
+        rank.barrier();
+        const std::int64_t opening = 5;
+        exchange_halos(*window);
+        rank.barrier();
+        EXPECT_EQ(memory[0], 2 * fences);
+        EXPECT_EQ((rank.frames_sent() - opening) / fences, expected.frames_per_fence);
+        EXPECT_EQ(std::ssize(simulation.fabric().endpoints_of[rank.device().self().id]), expected.endpoints);
+    });
+}
+
+TEST(Scale, FramesAndConnectionsGrowLogarithmicallyAndTheRestByAFewWordsARank) {
+    std::printf("%8s %14s %10s %12s %13s %14s\n", "ranks", "frames/fence", "endpoints", "team bytes",
+                "window bytes", "traffic bytes");
+    for (const int ranks : {16, 256, 4096, 65536}) {
+        const Figures figures = mirrored(ranks);
+        std::printf("%8d %14ld %10ld %12ld %13ld %14ld\n", ranks, figures.frames_per_fence, figures.endpoints,
+                    figures.team_bytes, figures.window_bytes, figures.traffic_bytes);
+        const int rounds = std::bit_width(ranks - 1U);
+        constexpr Bytes slack = 16 << 10;
+        EXPECT_EQ(figures.frames_per_fence, rounds + 2 * 2);
+        EXPECT_LE(figures.endpoints, rounds + 1);
+        EXPECT_LE(figures.team_bytes, slack + Bytes{200 + 160} * ranks);
+        EXPECT_LE(figures.window_bytes, slack + Bytes{72} * ranks);
+        EXPECT_LE(figures.traffic_bytes, 8 * slack + Bytes{4096} * rounds + Bytes{16} * ranks);
+    }
+}
+
+}  // namespace
+}  // namespace sidewire::simulated
