@@ -87,8 +87,12 @@ void Device::publish(Request* request, void* host_handle) {
 
 std::vector<std::unique_ptr<Request>> Device::reap() {
     if (!finished_.any()) return {};
-    const Guard guard = lock();
-    return finished_.take();
+    Guard guard = lock();
+    auto requests = finished_.take();
+    guard.unlock();
+    for (const auto& request : requests)
+        if (request->epilogue) request->epilogue(*request);
+    return requests;
 }
 
 void Device::activate(ServiceId id) {
@@ -133,7 +137,7 @@ bool Device::poll() {
         const unsigned bit = 1U << id;
         if ((active_ & bit) != 0 && (services_[id] == nullptr || !services_[id]->advance())) active_ &= ~bit;
     }
-    return moved;
+    return std::exchange(service_moved_, false) || moved;
 }
 
 void Device::push_all() {

@@ -67,7 +67,7 @@ public:
 
     // Gives a request its host's handle, with which reap will return it.
     void publish(Request* request, void* host_handle);
-    // The requests that have finished since the last call.
+    // The requests that have finished since the last call, after their epilogues.
     std::vector<std::unique_ptr<Request>> reap();
 
     // All that follows needs the lock.
@@ -88,6 +88,8 @@ public:
     // Sends every open batch.
     void push_all();
     bool active() const { return active_ != 0; }
+    // For a service whose advance got further, so that the poll counts as one in which something happened.
+    void note_movement() { service_moved_ = true; }
     // Says that a thread of the program is polling, so that the progress thread can keep away.
     void note_attention() { attention_.store(attention() + 1, std::memory_order_relaxed); }
     std::uint64_t attention() const { return attention_.load(std::memory_order_relaxed); }
@@ -110,6 +112,7 @@ private:
     std::atomic<std::uint64_t> attention_{0};  // orders nothing
     std::atomic<bool> serving_{false};         // publishes thread_
     unsigned active_ = 0;                      // a bit for each service
+    bool service_moved_ = false;
     Settings settings_;
     Host host_;
     TransportMaker make_transport_;

@@ -57,6 +57,7 @@ ProgressThread::~ProgressThread() {
 }
 
 void ProgressThread::rouse() {
+    roused_ = true;
     if (std::exchange(napping_untimed_, false)) eventfd_write(bell_.get(), 1);
 }
 
@@ -107,7 +108,9 @@ ProgressThread::Nap ProgressThread::plan_nap(bool program_polls) {
         else
             return {0ns};
     }
-    if (device_.active()) nap.limit = program_polls ? watch_interval : service_interval;
+    // Work that came and went is likely to come again, and would pay for ringing the bell each time.
+    if (std::exchange(roused_, false) || device_.active())
+        nap.limit = program_polls ? watch_interval : service_interval;
     napping_untimed_ = !nap.limit;
     return nap;
 }

@@ -31,6 +31,7 @@ private:
     Descriptor bell_;
     bool has_letters_ = false;
     bool napping_untimed_ = false;       // guarded by the device's lock
+    bool roused_ = false;                // likewise
     std::atomic<bool> stopping_{false};  // orders nothing
     std::thread thread_;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <utility>
@@ -15,6 +16,8 @@ struct Request {
     int parts_missing = 1;  // the pieces of work that are left, and the host's handle
     std::optional<Error> error;
     void* host_handle = nullptr;  // stays null if the call failed, and nobody waits
+    // What is left for a thread of the program to do, before the host is told. Never throws.
+    std::function<void(Request&)> epilogue;
 };
 
 // Requests on their way back to the host, which only the program's threads may tell.
