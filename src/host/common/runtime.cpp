@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <numeric>
 
 #include "device/counters.hpp"
 #include "device/memory/available.hpp"
@@ -29,6 +30,15 @@ int drop_team(MPI_Comm /*comm*/, int /*key*/, void* team, void* /*state*/) {
     return MPI_SUCCESS;
 }
 
+struct Group {
+    explicit Group(MPI_Comm comm) { check_host(PMPI_Comm_group(comm, &handle)); }
+    ~Group() { PMPI_Group_free(&handle); }
+    Group(const Group&) = delete;
+    Group& operator=(const Group&) = delete;
+
+    MPI_Group handle = MPI_GROUP_NULL;
+};
+
 }  // namespace
 
 HostBootstrap::HostBootstrap(MPI_Comm comm) : comm_(comm) {
@@ -52,6 +62,8 @@ bool Runtime::configure(Host host, const HostSetting& host_setting) {
     if (configuration().settings.stats) counters_on = true;
     return configuration().settings.mode() != DeviceMode::off;
 }
+
+const Settings& Runtime::settings() { return configuration().settings; }
 
 Runtime::Runtime(const Settings& settings, const Host& host)
     : device_(settings, host, make_ucx_transport), engine_(device_) {}
@@ -86,13 +98,41 @@ void Runtime::join_host() {
                      name.c_str());
 }
 
-std::shared_ptr<const Team> Runtime::team_of(MPI_Comm comm) {
+std::shared_ptr<const Team> Runtime::part_of_world(MPI_Comm comm) {
+    const Group group(comm);
+    const Group world(MPI_COMM_WORLD);
+    int likeness = MPI_UNEQUAL;
+    check_host(PMPI_Group_compare(group.handle, world.handle, &likeness));
+    if (likeness == MPI_IDENT) return world_;
+
+    const HostBootstrap own(comm);
+    std::vector<int> ranks(own.size());
+    std::vector<int> in_world(own.size());
+    std::iota(ranks.begin(), ranks.end(), 0);
+    check_host(
+        PMPI_Group_translate_ranks(group.handle, own.size(), ranks.data(), world.handle, in_world.data()));
+    std::vector<Peer*> peers;
+    for (const int rank : in_world) {
+        if (rank == MPI_UNDEFINED) return nullptr;
+        peers.push_back(&world_->peer(rank));
+    }
+    return std::make_shared<const Team>(device_, std::move(peers), own.rank());
+}
+
+std::shared_ptr<const Team> Runtime::known_team(MPI_Comm comm) {
     std::call_once(joined_, [this] { join_host(); });
     TeamHandle* kept = nullptr;
     int found = 0;
     check_host(PMPI_Comm_get_attr(comm, team_key_, static_cast<void*>(&kept), &found));
     if (found != 0) return *kept;
 
+    TeamHandle team = world_ ? part_of_world(comm) : nullptr;
+    if (team) check_host(PMPI_Comm_set_attr(comm, team_key_, new TeamHandle(team)));
+    return team;
+}
+
+std::shared_ptr<const Team> Runtime::team_of(MPI_Comm comm) {
+    if (TeamHandle known = known_team(comm)) return known;
     HostBootstrap bootstrap(comm);
     TeamHandle team = Team::form(device_, bootstrap);
     check_host(PMPI_Comm_set_attr(comm, team_key_, new TeamHandle(team)));

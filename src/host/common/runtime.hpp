@@ -29,6 +29,7 @@ class Runtime {
 public:
     // Reads the settings, before any other call. A bad value ends the job. False if the device is off.
     static bool configure(Host host, const HostSetting& host_setting = {});
+    static const Settings& settings();
     // Starts the device on first use. Needs no more of the host than configure did.
     static Runtime& get();
     static Runtime* if_started() { return started_.load(std::memory_order_acquire); }
@@ -44,12 +45,17 @@ public:
 
     // Collective on first use for a communicator, which keeps the team from then on.
     std::shared_ptr<const Team> team_of(MPI_Comm comm);
+    // Null, alike on all its ranks, where team_of would have to communicate.
+    std::shared_ptr<const Team> known_team(MPI_Comm comm);
+    // Collective, at the end of MPI_Init. From then on, every team within MPI_COMM_WORLD is known.
+    void meet_world() { world_ = team_of(MPI_COMM_WORLD); }
     // Prints one line on why something was left to the host, the first time for each reason.
     void note_hand_over(const char* what, const std::string& why, bool say_so);
 
 private:
     Runtime(const Settings& settings, const Host& host);
     void join_host();
+    std::shared_ptr<const Team> part_of_world(MPI_Comm comm);
     void report();
 
     static inline std::atomic<Runtime*> started_{nullptr};  // publishes the runtime
@@ -59,6 +65,7 @@ private:
     std::once_flag joined_;
     int team_key_ = MPI_KEYVAL_INVALID;
     int world_rank_ = 0;
+    std::shared_ptr<const Team> world_;
     std::mutex mutex_;
     std::map<std::string, std::uint64_t> hand_overs_;
 };
