@@ -17,7 +17,7 @@ AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
 SIDEWIRE_REQUIRE([HIGHWAY], [highway], [libhwy >= 1.0.3], [libhwy-dev])
-SIDEWIRE_REQUIRE([HWLOC], [hwloc], [hwloc >= 2.0], [libhwloc-dev])
+SIDEWIRE_REQUIRE([HWLOC], [hwloc], [hwloc >= 2.1], [libhwloc-dev])
 SIDEWIRE_REQUIRE([UCX], [ucx], [ucx >= 1.13], [libucx-dev])
 AC_DEFINE_UNQUOTED([SIDEWIRE_UCX_LIBDIR], ["$UCX_LIBDIR"], [Where UCX is loaded from, unless the host has its own])
 SIDEWIRE_MPI

@@ -55,6 +55,8 @@ libcore_la_SOURCES += \
 	src/device/spin_lock.hpp \
 	src/device/team.cpp \
 	src/device/team.hpp \
+	src/device/topology.cpp \
+	src/device/topology.hpp \
 	src/device/version.cpp \
 	src/device/version.hpp \
 	src/device/wait.cpp \

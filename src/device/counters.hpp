@@ -10,6 +10,8 @@ namespace sidewire {
 #define SIDEWIRE_COUNTERS(ROW)                                                   \
     ROW(windows, "Windows served")                                               \
     ROW(windows_to_host, "Windows handed to the host")                           \
+    ROW(collectives, "Allreduce, scatter and barrier calls served")              \
+    ROW(collectives_to_host, "Such calls handed to the host")                    \
     ROW(direct_operations, "Operations done by loads and stores")                \
     ROW(direct_bytes, "Bytes of those operations")                               \
     ROW(ring_operations, "Operations sent through a shared-memory ring")         \

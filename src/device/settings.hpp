@@ -14,6 +14,8 @@
 namespace sidewire {
 
 enum class DeviceMode : std::uint8_t { automatic, ucx, off };
+enum class AllreduceAlgorithm : std::uint8_t { automatic, tree, doubling, partitioned };
+enum class ScatterAlgorithm : std::uint8_t { automatic, direct, binomial };
 enum class RdmaUse : std::uint8_t { automatic, on, off };
 
 using Duration = std::chrono::milliseconds;
@@ -31,6 +33,8 @@ struct Choice {
 struct Settings {
     Choice device;
     bool collectives = false;
+    Choice allreduce;
+    Choice scatter;
     bool stats = false;
     bool progress_thread = false;
     bool cma = false;

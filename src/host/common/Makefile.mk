@@ -1,5 +1,9 @@
 # Compiled once for each host.
 host_common_sources = \
+	src/host/common/collectives.cpp \
+	src/host/common/collectives.hpp \
+	src/host/common/collectives_staging.cpp \
+	src/host/common/collectives_staging.hpp \
 	src/host/common/datatypes.cpp \
 	src/host/common/datatypes.hpp \
 	src/host/common/decode.cpp \

@@ -48,6 +48,7 @@ void sidewire_stop_serving_alloc_mem(void);
 void sidewire_load_other_components(bool threads);
 
 MPI_Request sidewire_finished_request(void);
+void sidewire_start_request(MPI_Request request);
 MPI_Request sidewire_new_request(MPI_Win win);
 void sidewire_finish_request(MPI_Request request, int error);
 

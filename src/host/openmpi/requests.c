@@ -14,15 +14,19 @@ static int free_request(ompi_request_t** handle) {
 
 MPI_Request sidewire_finished_request(void) { return &ompi_request_empty; }
 
-MPI_Request sidewire_new_request(MPI_Win win) {
-    ompi_request_t* request = OBJ_NEW(ompi_request_t);
+void sidewire_start_request(MPI_Request request) {
     OMPI_REQUEST_INIT(request, false);
-    request->req_type = OMPI_REQUEST_WIN;
     request->req_state = OMPI_REQUEST_ACTIVE;
     request->req_status = ompi_request_empty.req_status;
-    request->req_mpi_object.win = win;
     request->req_free = free_request;
     OBJ_RETAIN(request);
+}
+
+MPI_Request sidewire_new_request(MPI_Win win) {
+    ompi_request_t* request = OBJ_NEW(ompi_request_t);
+    sidewire_start_request(request);
+    request->req_type = OMPI_REQUEST_WIN;
+    request->req_mpi_object.win = win;
     return request;
 }
 

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+
+#include "collective/schedule.hpp"
+#include "device/team.hpp"
+
+namespace sidewire {
+
+class Scheduler;
+
+// What each rank tells the others before a communicator's first call.
+struct Introduction {
+    std::uint64_t context;  // rank 0's is the communicator's
+    std::uint64_t board;    // a Place
+    std::uint64_t traits;
+    // A digest of the rest and of the rank. With it the device can tell that an introduction has come without
+    // asking the host, which it may not do while the program computes or is blocked in the host.
+    std::uint64_t seal;
+};
+
+// The collectives of one communicator of two or more ranks. Its calls run one after the other, in the order
+// in which they were made, which the standard has the same on all ranks.
+class Communicator {
+public:
+    Communicator(Scheduler& scheduler, std::shared_ptr<const Team> team, bool has_gpu);
+
+    // The caller gathers every rank's introduction into that vector. Calls may be started before that ends.
+    const Introduction& introduction() const { return introduction_; }
+    std::shared_ptr<std::vector<Introduction>> introductions() const { return introductions_; }
+    // Waits for them and for all started calls. Returns the first rank that had a GPU runtime, if any.
+    std::optional<int> settle();
+
+    const Team& team() const { return *team_; }
+    void run(const Call& call);
+    // Null if the call is complete already, which the first never is.
+    Request* start(const Call& call);
+
+private:
+    friend class Scheduler;
+
+    struct Pending {
+        Call call;
+        LayoutRef from;
+        LayoutRef to;
+        Request* request;
+        bool started;
+    };
+
+    // These need the device's lock.
+    bool advance();
+    bool advance_oldest();
+    bool open();
+    void open_boards(std::span<const Introduction> all);
+    void give_up(const std::exception& cause);
+    void retire_oldest(std::optional<Error> error);
+
+    void lay_tree();
+    bool idle() const { return idle_.load(std::memory_order_acquire); }
+    Device::Guard lock_for_mail();
+    bool try_at_once(const Call& call);
+    template <class Body>
+    auto guarded(Device::Guard& guard, Body body);
+
+    Scheduler& scheduler_;
+    Device& device_;
+    // Open, with nothing pending: the calling thread may use the schedule. Hands the schedule over.
+    std::atomic<bool> idle_{false};
+    Schedule schedule_;
+    std::optional<Error> failure_;  // after which the ranks are out of step for good
+    std::shared_ptr<const Team> team_;
+    Arena::Block board_;
+    Introduction introduction_{};
+    std::shared_ptr<std::vector<Introduction>> introductions_;  // until it is open
+    std::vector<Introduction> seen_;
+    ContextId context_{};
+    std::optional<int> gpu_rank_;
+    std::optional<int> lost_rank_;
+    std::deque<Pending> pending_;
+    bool closed_ = false;
+};
+
+}  // namespace sidewire

@@ -1,0 +1,141 @@
+// Reductions in which ranks pair off along the bits of their numbers. The ranks past the greatest power of
+// two hand their share to a partner beforehand, and get the result from it afterwards.
+
+#include <bit>
+
+#include "collective/reduce.hpp"
+
+namespace sidewire {
+namespace {
+
+// The ranks of a node, who all take a turn for each round.
+class OnNode {
+public:
+    explicit OnNode(Schedule& schedule) : schedule_(schedule), boards_(schedule.party.boards) {}
+    int rank() const { return boards_.rank(); }
+    int size() const { return boards_.size(); }
+    void begin_round() { turn_ = boards_.take_turn(); }
+    void send(int /*to*/, Data from, Bytes bytes) { schedule_.post(turn_, from, bytes); }
+    void receive(int from, const Sink& sink, Bytes bytes) {
+        schedule_.read({from, turn_, bytes, 0, bytes}, sink);
+    }
+
+private:
+    Schedule& schedule_;
+    Boards& boards_;
+    Turn turn_ = 0;
+};
+
+class Leaders {
+public:
+    explicit Leaders(Schedule& schedule) : schedule_(schedule), roster_(schedule.party.roster) {}
+    int rank() const { return roster_.node_of(roster_.rank()); }
+    int size() const { return roster_.nodes(); }
+    void begin_round() { schedule_.barrier(); }
+    void send(int to, Data from, Bytes bytes) { schedule_.send(roster_.ranks_on(to)[0], from, bytes); }
+    void receive(int from, const Sink& sink, Bytes bytes) {
+        schedule_.receive(roster_.ranks_on(from)[0], sink, bytes);
+    }
+
+private:
+    Schedule& schedule_;
+    const Roster& roster_;
+};
+
+struct Vector {
+    const std::byte* mine;
+    std::byte* result;
+    Bytes bytes;
+};
+
+int paired_ranks(int size) { return static_cast<int>(std::bit_floor(static_cast<unsigned>(size))); }
+
+template <class Group>
+void take_in_extras(Group& group, Vector& vector) {
+    const int paired = paired_ranks(group.size());
+    if (paired == group.size()) return;
+    group.begin_round();
+    if (group.rank() >= paired) {
+        group.send(group.rank() - paired, vector.mine, vector.bytes);
+    } else if (group.rank() + paired < group.size()) {
+        group.receive(group.rank() + paired, {vector.result, vector.mine}, vector.bytes);
+        vector.mine = vector.result;
+    }
+}
+
+template <class Group>
+void answer_extras(Group& group, const Vector& vector) {
+    const int paired = paired_ranks(group.size());
+    if (paired == group.size()) return;
+    group.begin_round();
+    if (group.rank() >= paired)
+        group.receive(group.rank() - paired, {vector.result}, vector.bytes);
+    else if (group.rank() + paired < group.size())
+        group.send(group.rank() + paired, vector.result, vector.bytes);
+}
+
+template <class Group>
+bool double_slice(Schedule::Work& work, Group group, Slice slice) {
+    Vector vector{work.partial + slice.offset, work.result + slice.offset, slice.bytes};
+    const int paired = paired_ranks(group.size());
+    take_in_extras(group, vector);
+    for (int bit = 1; bit < paired; bit *= 2) {
+        group.begin_round();
+        if (group.rank() >= paired) continue;
+        const int partner = group.rank() ^ bit;
+        group.send(partner, vector.mine, vector.bytes);
+        group.receive(partner, {vector.result, vector.mine, partner < group.rank()}, vector.bytes);
+        vector.mine = vector.result;
+    }
+    answer_extras(group, vector);
+    return go_on(work, slice.last);
+}
+
+// Keeps one half of the range and reduces it, halves that among the remaining bits, and swaps the results.
+void halve(Leaders& group, const Vector& vector, Range range, int bit, Bytes grain) {
+    if (bit == 0) return;
+    const int partner = group.rank() ^ bit;
+    const Bytes middle = range.begin + (range.end - range.begin) / grain / 2 * grain;
+    Range kept{range.begin, middle};
+    Range given{middle, range.end};
+    if (partner < group.rank()) std::swap(kept, given);
+
+    group.begin_round();
+    group.receive(partner, {vector.result + kept.begin, vector.mine + kept.begin}, kept.end - kept.begin);
+    group.send(partner, vector.mine + given.begin, given.end - given.begin);
+    halve(group, {vector.result, vector.result, vector.bytes}, kept, bit / 2, grain);
+    group.begin_round();
+    group.receive(partner, {vector.result + given.begin}, given.end - given.begin);
+    group.send(partner, vector.result + kept.begin, kept.end - kept.begin);
+}
+
+}  // namespace
+
+bool double_on_node(Schedule& schedule, Count stage) {
+    Boards& boards = schedule.party.boards;
+    const Bytes most = Boards::stage_bytes(boards.size()) / std::bit_width<unsigned>(boards.size());
+    const bool more = double_slice(schedule.work, OnNode(schedule), Slice::of(schedule.work, most, stage));
+    schedule.release(boards.next_turn());
+    return more;
+}
+
+bool double_between_nodes(Schedule& schedule, Count stage) {
+    const Slice slice = Slice::of(schedule.work, Mail::eager_bytes, stage);
+    const bool more = double_slice(schedule.work, Leaders(schedule), slice);
+    schedule.barrier();
+    return more;
+}
+
+bool partition_between_nodes(Schedule& schedule, Count /*stage*/) {
+    Schedule::Work& work = schedule.work;
+    Leaders group(schedule);
+    Vector vector{work.partial, work.result, work.bytes};
+    const int paired = paired_ranks(group.size());
+    take_in_extras(group, vector);
+    if (group.rank() < paired) halve(group, vector, {0, work.bytes}, paired / 2, work.call.reduction.grain());
+    answer_extras(group, vector);
+    schedule.barrier();
+    return go_on(work, true);
+}
+
+}  // namespace sidewire

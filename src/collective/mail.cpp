@@ -1,0 +1,111 @@
+#include "collective/mail.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace sidewire {
+namespace {
+
+// A piece costs more than its bytes, which bounds the number that wait at a receiver.
+Bytes cost_of(Bytes bytes) { return bytes + 128; }
+
+}  // namespace
+
+std::byte* Mail::open_piece(Peer& to, Stream& stream, Bytes bytes, Bytes call_bytes) {
+    const Bytes padded = round_up(bytes, packet_alignment);
+    std::byte* piece = device_.outbox(to).try_append(ServiceId::collective, sizeof(PieceHead) + padded);
+    if (piece == nullptr) return nullptr;
+    const PieceHead head{context_, call_bytes, static_cast<std::uint32_t>(bytes),
+                         static_cast<std::uint32_t>(std::exchange(stream.owed, 0))};
+    std::memcpy(piece, &head, sizeof head);
+    std::memset(piece + sizeof head + bytes, 0, padded - bytes);
+    return piece + sizeof head;
+}
+
+Bytes Mail::send(Peer& to, Data from, Bytes bytes, Bytes grain, Bytes call_bytes) {
+    Stream& stream = streams_[&to];
+    const Bytes room = device_.outbox(to).limits().packet - Bytes{sizeof(PieceHead)} - packet_alignment;
+    Bytes sent = 0;
+    while (sent < bytes) {
+        const Bytes length = std::min(bytes - sent, room - room % grain);
+        if (cost_of(length) > stream.credit) break;
+        std::byte* piece = open_piece(to, stream, length, call_bytes);
+        if (piece == nullptr) break;
+        (from + sent).pack(piece, length);
+        stream.credit -= cost_of(length);
+        sent += length;
+    }
+    return sent;
+}
+
+Bytes Mail::take(Stream& stream, Bytes call_bytes, ByteView bytes) {
+    const Expected& expected = stream.expected;
+    const Bytes length = std::min(std::ssize(bytes), expected.bytes - stream.received);
+    if (length == 0) return 0;
+    if (call_bytes != expected.call_bytes) mismatch_ = call_bytes;
+    if (mismatch_) return 0;
+    expected.sink.take(expected.reduction, bytes.data(), stream.received, length);
+    stream.received += length;
+    if (stream.received == expected.bytes) --expecting_;
+    return length;
+}
+
+// Credit mostly rides on the opposite stream, and gets a piece of its own only when much is owed.
+void Mail::owe(Peer& to, Stream& stream, Bytes bytes) {
+    stream.owed += cost_of(bytes);
+    if (stream.owed >= window / 2 && !std::exchange(stream.listed, true)) creditors_.push_back(&to);
+}
+
+bool Mail::arrived(Peer& from, const PieceHead& head, ByteView bytes) {
+    Stream& stream = streams_[&from];
+    stream.credit += head.credit;
+    if (bytes.empty()) return true;
+    const Bytes taken = stream.early.empty() ? take(stream, head.call_bytes, bytes) : 0;
+    if (taken == std::ssize(bytes)) {
+        owe(from, stream, taken);
+        return true;
+    }
+    stream.early_bytes += cost_of(std::ssize(bytes));
+    if (stream.early_bytes > window) return false;
+    stream.early.push_back({head.call_bytes, {bytes.begin(), bytes.end()}, taken});
+    return true;
+}
+
+bool Mail::expect(Peer& from, const Expected& expected) {
+    Stream& stream = streams_[&from];
+    if (stream.received < stream.expected.bytes) return false;
+    stream.expected = expected;
+    stream.received = 0;
+    if (expected.bytes > 0) ++expecting_;
+    while (!stream.early.empty()) {
+        Early& early = stream.early.front();
+        early.taken += take(stream, early.call_bytes, ByteView(early.bytes).subspan(early.taken));
+        if (early.taken < std::ssize(early.bytes)) break;
+        stream.early_bytes -= cost_of(early.taken);
+        owe(from, stream, early.taken);
+        stream.early.pop_front();
+    }
+    return true;
+}
+
+std::optional<Bytes> Mail::announced(Peer& from) {
+    const Stream& stream = streams_[&from];
+    return stream.early.empty() ? std::nullopt : std::optional(stream.early.front().call_bytes);
+}
+
+bool Mail::settle() {
+    std::erase_if(creditors_, [this](Peer* peer) {
+        Stream& stream = streams_[peer];
+        stream.listed = stream.owed >= window / 2 && open_piece(*peer, stream, 0, 0) == nullptr;
+        return !stream.listed;
+    });
+    device_.push_all();
+    return expecting_ == 0 && creditors_.empty();
+}
+
+void Mail::abandon() {
+    for (auto& [peer, stream] : streams_) stream.expected.bytes = stream.received;
+    expecting_ = 0;
+}
+
+}  // namespace sidewire

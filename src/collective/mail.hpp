@@ -1,0 +1,87 @@
+#pragma once
+
+// How the ranks of a communicator talk where they have no boards: as an ordered stream of bytes to each
+// peer, over the device's channels. Every rank runs its calls in order, so streams need no tags.
+
+#include <deque>
+#include <unordered_map>
+#include <vector>
+
+#include "collective/data.hpp"
+#include "device/device.hpp"
+
+namespace sidewire {
+
+// Names a communicator on all its ranks.
+enum class ContextId : std::uint64_t {};
+
+// Precedes each piece of a stream, which is padded to packet_alignment.
+struct PieceHead {
+    ContextId context;
+    Bytes call_bytes;      // the size of the sender's call
+    std::uint32_t bytes;   // 0 if the piece only returns credit
+    std::uint32_t credit;  // for what the sender has taken from the opposite stream
+};
+
+// One communicator's streams. Used with the device's lock held.
+class Mail {
+public:
+    // A sender runs at most this far ahead of what its receiver has taken.
+    static constexpr Bytes window = Bytes{2} << 20;
+    // Two ranks may each send this much before either receives.
+    static constexpr Bytes eager_bytes = window / 4;
+
+    struct Expected {
+        Sink sink;
+        Reduction reduction;
+        Bytes bytes = 0;
+        Bytes call_bytes = 0;
+    };
+
+    Mail(Device& device, ContextId context) : device_(device), context_(context) {}
+
+    // Sends as many whole grains as there is credit for, and returns their bytes.
+    Bytes send(Peer& to, Data from, Bytes bytes, Bytes grain, Bytes call_bytes);
+    // Says where the next bytes of a stream go. False until the last such wish for it has been met.
+    bool expect(Peer& from, const Expected& expected);
+    // The size of the call that a stream's next bytes belong to, once they are here.
+    std::optional<Bytes> announced(Peer& from);
+    // Sends what is batched, and returns credit. True if all is gone and all expected bytes are in.
+    bool settle();
+    // The size of another rank's call, if one turned out to differ from this rank's.
+    std::optional<Bytes> mismatch() const { return mismatch_; }
+    // After an error, so that nothing more is written to the call's buffers.
+    void abandon();
+
+    // False if the sender has overrun the window.
+    bool arrived(Peer& from, const PieceHead& head, ByteView bytes);
+
+private:
+    struct Early {
+        Bytes call_bytes;
+        std::vector<std::byte> bytes;
+        Bytes taken;
+    };
+    struct Stream {
+        Bytes credit = window;
+        Bytes owed = 0;
+        bool listed = false;
+        Expected expected;
+        Bytes received = 0;
+        std::deque<Early> early;
+        Bytes early_bytes = 0;
+    };
+
+    std::byte* open_piece(Peer& to, Stream& stream, Bytes bytes, Bytes call_bytes);
+    Bytes take(Stream& stream, Bytes call_bytes, ByteView bytes);
+    void owe(Peer& to, Stream& stream, Bytes bytes);
+
+    Device& device_;
+    ContextId context_;
+    std::unordered_map<Peer*, Stream> streams_;
+    std::vector<Peer*> creditors_;
+    int expecting_ = 0;
+    std::optional<Bytes> mismatch_;
+};
+
+}  // namespace sidewire

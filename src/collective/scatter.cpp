@@ -1,0 +1,184 @@
+// A scatter goes down a tree of nodes, and straight to the ranks within each. Long blocks go in slices.
+// The root alone decides the blocks' size, so a rank whose buffer is too short disturbs no other.
+
+#include <algorithm>
+#include <bit>
+
+#include "collective/schedule.hpp"
+
+namespace sidewire {
+namespace {
+
+// The tree of nodes, numbered from the root's. Each node has an agent: the root, or else its leader.
+class Route {
+public:
+    explicit Route(const Schedule& schedule)
+        : roster(schedule.party.scatter_roster ? *schedule.party.scatter_roster : schedule.party.roster),
+          root_(schedule.work.call.root),
+          first_(roster.node_of(root_)),
+          direct_(schedule.party.scatter == ScatterAlgorithm::direct),
+          here(wrap(roster.node_of(roster.rank()) + roster.nodes() - first_)) {}
+
+    std::span<const int> ranks_on(int node) const { return roster.ranks_on(wrap(first_ + node)); }
+    int agent(int node) const { return node == 0 ? root_ : ranks_on(node)[0]; }
+    int parent(int node) const { return direct_ ? 0 : node & (node - 1); }
+    // A node's subtree is itself and those that follow it, up to this one.
+    int end(int node) const {
+        return node == 0 ? roster.nodes() : std::min(node + (direct_ ? 1 : node & -node), roster.nodes());
+    }
+    // The child whose subtree ends where another starts.
+    int child_before(int end) const {
+        return direct_ ? end - 1 : here + static_cast<int>(std::bit_floor<unsigned>(end - here - 1));
+    }
+    int ranks_between(int node, int end) const { return roster.ranks_on(wrap(first_ + node), end - node); }
+
+    const Roster& roster;
+
+private:
+    int wrap(int node) const { return node < roster.nodes() ? node : node - roster.nodes(); }
+
+    int root_;
+    int first_;
+    bool direct_;
+
+public:
+    const int here;
+};
+
+// A slice of every block must fit a node's post, and a subtree's must not take an agent much memory.
+Bytes slice_bytes(const Roster& roster) {
+    const int fullest = roster.fullest_node();
+    const Bytes posted = fullest > 1 ? Boards::stage_bytes(fullest) / (2 * fullest) : Bytes{248} << 10;
+    const Bytes forwarded = std::max<Bytes>((1 << 20) / roster.size(), 1024);
+    return std::min(posted, forwarded) & -Bytes{cache_line};
+}
+
+// One slice of all the blocks, as one rank deals with it.
+class Stage {
+public:
+    Stage(Schedule& schedule, Count index) : schedule_(schedule), work_(schedule.work), route_(schedule) {
+        const Bytes length = work_.bytes <= Bytes{cache_line} ? work_.bytes : slice_bytes(route_.roster);
+        offset_ = index * length;
+        bytes_ = std::min(length, work_.bytes - offset_);
+        kept_ = std::clamp<Bytes>(work_.call.to.size() - offset_, 0, bytes_);
+    }
+
+    bool add_steps() {
+        const int rank = route_.roster.rank();
+        if (rank != route_.agent(route_.here)) {
+            read_from_agent();
+        } else if (route_.here > 0 && subtree_ranks() == 1 && work_.call.to.size() >= work_.bytes) {
+            schedule_.receive(parent(), {Data(work_.call.to)}, work_.bytes);
+            schedule_.barrier();
+            return false;
+        } else {
+            if (route_.here > 0) receive_subtree();
+            if (route_.end(route_.here) > route_.here + 1) send_to_children();
+            if (route_.ranks_on(route_.here).size() > 1) post_to_neighbours();
+            schedule_.copy(destination(), route_.here > 0 ? Data(held_) : Data(work_.own_block) + offset_,
+                           kept_);
+        }
+        return offset_ + bytes_ < work_.bytes;
+    }
+
+private:
+    int parent() const { return route_.agent(route_.parent(route_.here)); }
+    int subtree_ranks() const { return route_.ranks_between(route_.here, route_.end(route_.here)); }
+    Data destination() const { return Data(work_.call.to) + offset_; }
+    Data at_root(int rank) const { return Data(work_.blocks) + (rank * work_.bytes + offset_); }
+
+    // A post has a slice for each rank of the node but the agent.
+    Bytes post_bytes() const { return (std::ssize(route_.ranks_on(route_.here)) - 1) * bytes_; }
+    int agent_index() const { return route_.roster.index_on_node(route_.agent(route_.here)); }
+    Bytes offset_in_post(int index) const { return (index < agent_index() ? index : index - 1) * bytes_; }
+
+    void receive_subtree() {
+        std::byte* held = schedule_.scratch(subtree_ranks() * bytes_);
+        schedule_.receive(parent(), {held}, subtree_ranks() * bytes_);
+        schedule_.barrier();
+        held_ = held;
+    }
+
+    // The farthest first, as its subtree has the longest way to go.
+    void send_to_children() {
+        for (int end = route_.end(route_.here); end > route_.here + 1;) {
+            const int child = route_.child_before(end);
+            if (route_.here > 0) {
+                schedule_.send(route_.agent(child), held_ + route_.ranks_between(route_.here, child) * bytes_,
+                               route_.ranks_between(child, end) * bytes_);
+            } else {
+                for (int node = child; node < end; ++node)
+                    for (const int rank : route_.ranks_on(node))
+                        schedule_.send(route_.agent(child), at_root(rank), bytes_);
+            }
+            schedule_.barrier();
+            end = child;
+        }
+    }
+
+    void post_to_neighbours() {
+        const std::span<const int> ranks = route_.ranks_on(route_.here);
+        const Turn turn = schedule_.party.boards.take_turn();
+        schedule_.release(turn + 1);
+        schedule_.open(turn, post_bytes());
+        for (int index = 0; index < std::ssize(ranks); ++index) {
+            if (index == agent_index()) continue;
+            const Data from = route_.here > 0 ? Data(held_ + index * bytes_) : at_root(ranks[index]);
+            schedule_.fill(offset_in_post(index), from, bytes_);
+        }
+        schedule_.publish(turn, post_bytes());
+    }
+
+    void read_from_agent() {
+        const Turn turn = schedule_.party.boards.take_turn();
+        const Bytes offset = offset_in_post(schedule_.party.boards.rank());
+        schedule_.read({agent_index(), turn, post_bytes(), offset, kept_}, {destination()});
+        schedule_.release(turn + 1);
+    }
+
+    Schedule& schedule_;
+    const Schedule::Work& work_;
+    Route route_;
+    Bytes offset_;
+    Bytes bytes_;
+    Bytes kept_;                       // as much of this rank's slice as its buffer has room for
+    const std::byte* held_ = nullptr;  // at an agent other than the root: the slices of its subtree
+};
+
+bool learn_size(Schedule& schedule, Count /*stage*/) {
+    const Route route(schedule);
+    const int agent = route.agent(route.here);
+    if (agent == route.roster.rank())
+        schedule.learn_size(route.agent(route.parent(route.here)));
+    else
+        schedule.learn_size_on_node(route.roster.index_on_node(agent));
+    return false;
+}
+
+bool scatter_slice(Schedule& schedule, Count stage) {
+    const Schedule::Work& work = schedule.work;
+    const Bytes room = work.call.to.size();
+    if (stage == 0 && room > 0 && room < work.bytes)
+        schedule.fall_short({ErrorClass::truncate, text("the root scatters blocks of ", work.bytes,
+                                                        " bytes, but this rank's buffer holds ", room)});
+    return Stage(schedule, stage).add_steps();
+}
+
+}  // namespace
+
+void plan_scatter(Schedule& schedule) {
+    Schedule::Work& work = schedule.work;
+    const Roster& roster = schedule.party.roster;
+    if (roster.rank() == work.call.root) {
+        const Buffer& first = work.call.from;
+        work.bytes = first.size();
+        work.blocks = {first.base, first.layout, first.count * roster.size()};
+        work.own_block = {first.base + roster.rank() * first.count * first.layout->extent(), first.layout,
+                          first.count};
+    } else {
+        schedule.then(learn_size);
+    }
+    schedule.then(scatter_slice);
+}
+
+}  // namespace sidewire

@@ -1,0 +1,119 @@
+#include "collective/schedule.hpp"
+
+namespace sidewire {
+namespace {
+
+// Few enough that one-sided requests are served in between, and that a nonblocking call returns soon.
+constexpr int stages_at_a_time = 8;
+constexpr Bytes most_scratch_kept = Bytes{1} << 20;
+
+// Lines that another core holds come no faster than they are asked for, so ask for many at once.
+void prefetch(const std::byte* start, Bytes bytes) {
+    for (Bytes at = 0; at < std::min<Bytes>(bytes, 2048); at += cache_line) __builtin_prefetch(start + at);
+}
+
+}  // namespace
+
+void Schedule::start(const Call& call) {
+    work.call = call;
+    phase_count_ = phase_ = 0;
+    first_turn_ = party.boards.next_turn();
+    switch (call.kind) {
+        case Collective::barrier: return plan_barrier(*this);
+        case Collective::allreduce: return plan_allreduce(*this);
+        case Collective::scatter: return plan_scatter(*this);
+    }
+}
+
+bool Schedule::advance() {
+    const bool over = run_stages();
+    if (party.mail != nullptr) {
+        party.mail->settle();
+        if (const auto theirs = party.mail->mismatch()) disagree(*theirs);
+    }
+    if (over) finish();
+    return over;
+}
+
+bool Schedule::run_stages() {
+    for (int stages = 0; run_steps(); ++stages) {
+        if (phase_ == phase_count_) return true;
+        if (stages == stages_at_a_time) break;
+        moved_ = true;
+        if (phases_[phase_](*this, stage_++)) continue;
+        ++phase_;
+        stage_ = 0;
+    }
+    return false;
+}
+
+bool Schedule::run_steps() {
+    for (; next_step_ < steps_.size(); ++next_step_) {
+        if (!std::visit([this](auto& step) { return attempt(step); }, steps_[next_step_])) return false;
+        moved_ = true;
+    }
+    steps_.clear();
+    next_step_ = 0;
+    return true;
+}
+
+void Schedule::finish() {
+    // These depend on every rank, so all have begun this call, and are done with the ones before.
+    if (work.call.kind != Collective::scatter) party.boards.all_released(first_turn_);
+    if (scratch_bytes_ <= most_scratch_kept) return;
+    scratch_.reset();
+    scratch_bytes_ = 0;
+}
+
+std::byte* Schedule::scratch(Bytes bytes) {
+    if (bytes > scratch_bytes_) {
+        scratch_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
+        scratch_bytes_ = bytes;
+    }
+    return scratch_.get();
+}
+
+void Schedule::disagree(Bytes theirs) const {
+    fail(ErrorClass::truncate, "the ranks' calls differ: this one has ", work.bytes, " bytes, and another ",
+         theirs);
+}
+
+bool Schedule::attempt(const Read& step) {
+    const Excerpt& excerpt = step.excerpt;
+    const BoardHead::Cell* post = party.boards.find(excerpt.from, excerpt.turn);
+    if (post == nullptr) return false;
+    if (post->call_bytes != work.bytes) disagree(post->call_bytes);
+    const std::byte* theirs = party.boards.content(excerpt.from, *post, excerpt.post_bytes) + excerpt.offset;
+    prefetch(theirs, excerpt.bytes);
+    step.sink.take(work.call.reduction, theirs, 0, excerpt.bytes);
+    return true;
+}
+
+bool Schedule::attempt(Send& step) {
+    const Bytes sent =
+        party.mail->send(*step.to, step.from, step.bytes, work.call.reduction.grain(), work.bytes);
+    step.from = step.from + sent;
+    step.bytes -= sent;
+    moved_ |= sent > 0;
+    return step.bytes == 0;
+}
+
+bool Schedule::attempt(const Receive& step) {
+    return party.mail->expect(*step.from, {step.sink, work.call.reduction, step.bytes, work.bytes});
+}
+
+bool Schedule::attempt(const Barrier& /*step*/) { return party.mail->settle(); }
+
+bool Schedule::attempt(const LearnOnNode& step) {
+    const BoardHead::Cell* post = party.boards.find(step.from, step.turn);
+    if (post != nullptr) work.bytes = post->call_bytes;
+    return post != nullptr;
+}
+
+bool Schedule::attempt(const Learn& step) {
+    const auto bytes = party.mail->announced(*step.from);
+    if (bytes) work.bytes = *bytes;
+    return bytes.has_value();
+}
+
+}  // namespace sidewire

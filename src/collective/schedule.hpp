@@ -1,0 +1,173 @@
+#pragma once
+
+// The engine that runs one call at a time, for its blocking and nonblocking forms alike.
+//
+// An algorithm is a list of phases. A phase is a callback that adds the steps of one stage each time it is
+// called, which is when all earlier steps are done. So its counts may come from what those steps brought,
+// and a long vector needs no long schedule. Steps start in order, each at once if it can.
+
+#include <memory>
+#include <variant>
+
+#include "collective/board.hpp"
+#include "collective/call.hpp"
+#include "collective/mail.hpp"
+#include "collective/roster.hpp"
+#include "collective/tree.hpp"
+
+namespace sidewire {
+
+// Who takes part in a communicator's calls, and how this rank reaches them.
+struct Party {
+    Roster roster;
+    std::optional<Roster> scatter_roster;  // if scatters are to ignore the nodes
+    Tree tree;
+    Boards boards;                 // empty for a rank that is alone on its node
+    std::span<Peer* const> peers;  // by rank
+    Mail* mail = nullptr;          // null if the boards reach everyone
+    AllreduceAlgorithm allreduce = AllreduceAlgorithm::automatic;
+    ScatterAlgorithm scatter = ScatterAlgorithm::automatic;
+};
+
+// A part of some rank's post.
+struct Excerpt {
+    int from;  // the rank's index on this node
+    Turn turn;
+    Bytes post_bytes;
+    Bytes offset;
+    Bytes bytes;
+};
+
+class Schedule {
+public:
+    // True if it has further stages.
+    using Phase = bool (*)(Schedule& schedule, Count stage);
+
+    // What the phases of a call share.
+    struct Work {
+        Call call;
+        Bytes bytes = 0;                     // of the vector, or of each block; equal on all ranks
+        const std::byte* partial = nullptr;  // this rank's share of a reduction so far
+        std::byte* result = nullptr;
+        Buffer blocks{};     // at the root of a scatter: all of them,
+        Buffer own_block{};  // and its own
+    };
+
+    Party party;
+    Work work;
+
+    void start(const Call& call);
+    // Runs until a step has to wait, or for a few stages. True once the call is over.
+    bool advance();
+    // Whether any step has got further since the last time of asking.
+    bool moved() { return std::exchange(moved_, false); }
+    // Why this rank's result is incomplete, although the call ran to its end and the next can follow.
+    std::optional<Error> take_shortfall() { return std::exchange(shortfall_, std::nullopt); }
+    void raise_shortfall() {
+        if (shortfall_) [[unlikely]]
+            throw Error(*std::exchange(shortfall_, std::nullopt));
+    }
+
+    // ---- For algorithms ----
+
+    void then(Phase phase) { phases_[phase_count_++] = phase; }
+    void fall_short(const Error& error) { shortfall_ = error; }
+    // Lasts until the call ends, or until more is asked for.
+    std::byte* scratch(Bytes bytes);
+
+    void copy(Data to, Data from, Bytes bytes) { add(Copy{to, from, bytes}); }
+
+    // On the node. A post is opened, filled piece by piece, and published.
+    void open(Turn turn, Bytes bytes) { add(Open{turn, bytes}); }
+    void fill(Bytes offset, Data from, Bytes bytes) { add(Fill{offset, from, bytes}); }
+    void publish(Turn turn, Bytes bytes) { add(Publish{turn, bytes}); }
+    void post(Turn turn, Data from, Bytes bytes) {
+        open(turn, bytes);
+        fill(0, from, bytes);
+        publish(turn, bytes);
+    }
+    void read(const Excerpt& excerpt, const Sink& sink) { add(Read{excerpt, sink}); }
+    // Lets the others reuse the turns before this one.
+    void release(Turn turn) { add(Release{turn}); }
+
+    // Between any ranks. The sends and receives of a round overlap, and a barrier ends it.
+    void send(int to, Data from, Bytes bytes) { add(Send{party.peers[to], from, bytes}); }
+    void receive(int from, const Sink& sink, Bytes bytes) { add(Receive{party.peers[from], sink, bytes}); }
+    void barrier() { add(Barrier{}); }
+
+    // These set work.bytes to the size of another rank's call, from its next post or piece.
+    void learn_size_on_node(int from) { add(LearnOnNode{from, party.boards.next_turn()}); }
+    void learn_size(int from) { add(Learn{party.peers[from]}); }
+
+private:
+    // clang-format off
+    struct Copy { Data to; Data from; Bytes bytes; };
+    struct Open { Turn turn; Bytes bytes; };
+    struct Fill { Bytes offset; Data from; Bytes bytes; };
+    struct Publish { Turn turn; Bytes bytes; };
+    struct Read { Excerpt excerpt; Sink sink; };
+    struct Release { Turn turn; };
+    struct Send { Peer* to; Data from; Bytes bytes; };
+    struct Receive { Peer* from; Sink sink; Bytes bytes; };
+    struct Barrier {};
+    struct LearnOnNode { int from; Turn turn; };
+    struct Learn { Peer* from; };
+    // clang-format on
+    using Step =
+        std::variant<Copy, Open, Fill, Publish, Read, Release, Send, Receive, Barrier, LearnOnNode, Learn>;
+
+    template <class Kind>
+    void add(Kind step) {
+        if (!steps_.empty() || !attempt(step)) steps_.emplace_back(step);
+    }
+
+    // Each is true when its step is done.
+    bool attempt(const Copy& step) {
+        step.to.copy_from(step.from, step.bytes);
+        return true;
+    }
+    bool attempt(const Open& step) { return (post_ = party.boards.open(step.turn, step.bytes)) != nullptr; }
+    bool attempt(const Fill& step) {
+        step.from.pack(post_ + step.offset, step.bytes);
+        return true;
+    }
+    bool attempt(const Publish& step) {
+        party.boards.publish(step.turn, step.bytes, work.bytes);
+        return true;
+    }
+    bool attempt(const Release& step) {
+        party.boards.release(step.turn);
+        return true;
+    }
+    bool attempt(const Read& step);
+    bool attempt(Send& step);
+    bool attempt(const Receive& step);
+    bool attempt(const Barrier& step);
+    bool attempt(const LearnOnNode& step);
+    bool attempt(const Learn& step);
+
+    bool run_steps();
+    bool run_stages();
+    void finish();
+    [[noreturn]] void disagree(Bytes theirs) const;
+
+    std::array<Phase, 6> phases_{};
+    int phase_count_ = 0;
+    int phase_ = 0;
+    Count stage_ = 0;
+    std::vector<Step> steps_;
+    std::size_t next_step_ = 0;
+    std::byte* post_ = nullptr;  // the one that is open
+    Turn first_turn_ = 0;
+    bool moved_ = false;
+    std::optional<Error> shortfall_;
+    std::unique_ptr<std::byte[]> scratch_;
+    Bytes scratch_bytes_ = 0;
+};
+
+// Each lists the phases of its collective.
+void plan_barrier(Schedule& schedule);
+void plan_allreduce(Schedule& schedule);
+void plan_scatter(Schedule& schedule);
+
+}  // namespace sidewire

@@ -1,0 +1,90 @@
+#include "collective/scheduler.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace sidewire {
+
+Scheduler::Scheduler(Device& device) : device_(device) {
+    const Device::Guard guard = device_.lock();
+    device_.attach(ServiceId::collective, this);
+}
+
+Scheduler::~Scheduler() {
+    const Device::Guard guard = device_.lock();
+    device_.attach(ServiceId::collective, nullptr);
+}
+
+Scheduler::Handle Scheduler::make(std::shared_ptr<const Team> team, bool has_gpu) {
+    return {new Communicator(*this, std::move(team), has_gpu), {this}};
+}
+
+// Process ids are random, so their successors are as unlikely to meet as they are.
+std::uint64_t Scheduler::new_context() {
+    return static_cast<std::uint64_t>(device_.self().id) +
+           contexts_made_.fetch_add(1, std::memory_order_relaxed);
+}
+
+void Scheduler::close(Communicator* communicator) {
+    const Device::Guard guard = device_.lock();
+    communicator->closed_ = true;
+    if (std::ranges::find(busy_, communicator) == busy_.end()) dispose(communicator);
+}
+
+void Scheduler::dispose(Communicator* communicator) {
+    const std::unique_ptr<Communicator> owned(communicator);
+    Party& party = owned->schedule_.party;
+    if (party.mail != nullptr) mail_.erase(owned->context_);
+    party.boards.leave();
+    if (owned->board_)
+        retired_.push_back({std::move(owned->board_), static_cast<int>(party.roster.neighbours().size())});
+    std::erase_if(retired_, [](const Retired& retired) {
+        const auto& head = *reinterpret_cast<BoardHead*>(retired.board.get());
+        return head.leavers.load(std::memory_order_acquire) == retired.readers;
+    });
+}
+
+Mail& Scheduler::mail(ContextId context) {
+    return mail_.try_emplace(context, device_, context).first->second;
+}
+
+void Scheduler::keep_advancing(Communicator& communicator) {
+    if (std::ranges::find(busy_, &communicator) == busy_.end()) busy_.push_back(&communicator);
+    device_.activate(ServiceId::collective);
+}
+
+bool Scheduler::advance() {
+    std::erase_if(busy_, [this](Communicator* communicator) {
+        // With nothing pending, the schedule belongs to the program's thread again.
+        if (!communicator->pending_.empty() && communicator->advance()) return false;
+        if (communicator->closed_) dispose(communicator);
+        return true;
+    });
+    return !busy_.empty();
+}
+
+bool Scheduler::serve(Peer& from, ByteView request, ByteSpan reply) {
+    while (request.size() >= sizeof(PieceHead)) {
+        PieceHead head{};
+        std::memcpy(&head, request.data(), sizeof head);
+        request = request.subspan(sizeof head);
+        const Bytes padded = round_up(head.bytes, packet_alignment);
+        if (padded > std::ssize(request)) return false;
+        // Credit may come for a communicator that is gone.
+        const bool wanted = head.bytes > 0 || mail_.contains(head.context);
+        if (wanted && !mail(head.context).arrived(from, head, request.first(head.bytes))) return false;
+        request = request.subspan(padded);
+    }
+    return request.empty() && reply.empty();
+}
+
+void Scheduler::lost(Peer& peer) {
+    for (Communicator* communicator : busy_) {
+        const auto peers = communicator->team().peers();
+        const auto found = std::ranges::find(peers, &peer);
+        if (found != peers.end() && !communicator->pending_.empty())
+            communicator->lost_rank_ = found - peers.begin();
+    }
+}
+
+}  // namespace sidewire

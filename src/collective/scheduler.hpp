@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "collective/communicator.hpp"
+
+namespace sidewire {
+
+// What the communicators of one process share: their end of the channels, and progress for pending calls.
+class Scheduler final : private Service {
+public:
+    struct Closer {
+        Scheduler* scheduler;
+        void operator()(Communicator* communicator) const { scheduler->close(communicator); }
+    };
+    // Dropping it never waits: pending calls go on, and the memory is freed when no rank needs it.
+    using Handle = std::unique_ptr<Communicator, Closer>;
+
+    explicit Scheduler(Device& device);
+    ~Scheduler();
+
+    Device& device() { return device_; }
+    Handle make(std::shared_ptr<const Team> team, bool has_gpu);
+
+private:
+    friend class Communicator;
+
+    struct Retired {
+        Arena::Block board;
+        int readers;
+    };
+
+    std::uint64_t new_context();
+    void close(Communicator* communicator);
+
+    // These need the device's lock.
+    Mail& mail(ContextId context);
+    void keep_advancing(Communicator& communicator);
+    void dispose(Communicator* communicator);
+    bool serve(Peer& from, ByteView request, ByteSpan reply) override;
+    void answered(Peer& /*by*/, PacketNumber /*packet*/, bool /*accepted*/, ByteView /*reply*/) override {}
+    void lost(Peer& peer) override;
+    bool advance() override;
+
+    Device& device_;
+    std::atomic<std::uint64_t> contexts_made_{0};  // orders nothing
+    // A stream may start before its communicator is open here.
+    std::unordered_map<ContextId, Mail> mail_;
+    std::vector<Communicator*> busy_;  // those with pending calls
+    std::vector<Retired> retired_;     // boards that neighbours may still read
+};
+
+}  // namespace sidewire

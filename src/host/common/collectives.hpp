@@ -1,0 +1,47 @@
+#pragma once
+
+#include <mpi.h>
+
+#include "collective/scheduler.hpp"
+#include "host/common/collectives_staging.hpp"
+
+namespace sidewire {
+
+// Allreduce, scatter and barrier on one of the host's intracommunicators. It costs nothing until a call is
+// served. Destroying it neither waits nor calls the host.
+class HostCollectives {
+public:
+    // Collective over MPI_COMM_WORLD, at the end of MPI_Init, if the device is on.
+    static void start() noexcept;
+    // Whether there is any use in making one of these. Equal on all ranks.
+    static bool started() { return scheduler_ != nullptr; }
+
+    explicit HostCollectives(MPI_Comm comm);
+
+    // Each returns false, alike on all ranks, if the call is the host's, and throws if it fails. Bad
+    // arguments are the host's too, which knows how to report them. With `pending` the call is nonblocking,
+    // and leaves there a request for Device::publish, or null if it is complete.
+    bool barrier();
+    bool allreduce(const void* from, void* to, Count count, MPI_Datatype type, MPI_Op op, Request** pending);
+    bool scatter(const HostBuffer& from, const HostBuffer& to, int root, Request** pending);
+
+private:
+    struct Extras;
+
+    bool can_serve(bool blocking);
+    bool join(bool blocking);
+    void perform(const Call& call, Request** pending);
+    void perform(const Call& call, Request** pending, std::shared_ptr<Extras> extras);
+    bool decline(const char* why);
+
+    static inline Scheduler* scheduler_ = nullptr;
+
+    MPI_Comm comm_;
+    int rank_ = 0;
+    int size_ = 0;
+    bool introduced_ = false;
+    std::string refusal_;  // why all further calls are the host's
+    Scheduler::Handle communicator_;
+};
+
+}  // namespace sidewire

@@ -1,0 +1,59 @@
+// What collectives cost a job on one node, besides time.
+#include <dirent.h>
+
+#include "support.h"
+
+static bool has_progress_thread(void) {
+    bool found = false;
+    DIR* tasks = opendir("/proc/self/task");
+    for (const struct dirent* task; (task = readdir(tasks));) {
+        char path[300], name[32] = "";
+        snprintf(path, sizeof path, "/proc/self/task/%s/comm", task->d_name);
+        FILE* file = fopen(path, "r");
+        if (!file) continue;
+        found |= fgets(name, sizeof name, file) && strcmp(name, "sidewire\n") == 0;
+        fclose(file);
+    }
+    closedir(tasks);
+    return found;
+}
+
+static void cycle(int count, bool nonblocking_too) {
+    for (int i = 0; i < count; i++) {
+        MPI_Comm comm;
+        MPI_Request request = MPI_REQUEST_NULL;
+        int sums[100] = {1};
+        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+        if (nonblocking_too && i % 2)
+            MPI_Iallreduce(MPI_IN_PLACE, sums, LENGTH(sums), MPI_INT, MPI_SUM, comm, &request);
+        else
+            MPI_Allreduce(MPI_IN_PLACE, sums, LENGTH(sums), MPI_INT, MPI_SUM, comm);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        CHECK_EQUAL(sums[0], ranks);
+        MPI_Comm_free(&comm);
+    }
+}
+
+static void only_a_pending_call_starts_the_thread(void) {
+    cycle(10, false);
+    CHECK(!has_progress_thread(), "blocking calls started the progress thread");
+    cycle(10, true);
+    while (!has_progress_thread()) sleep_microseconds(1000);
+}
+
+static void communicators_that_come_and_go_leak_nothing(void) {
+    cycle(1000, true);
+    const int64_t memory = memory_held();
+    const int descriptors = open_descriptors();
+    cycle(10000, true);
+    CHECK(memory_held() - memory < 256 * KIB, "%ld more bytes are held", memory_held() - memory);
+    CHECK_EQUAL(open_descriptors(), descriptors);
+}
+
+int main(int argc, char** argv) {
+    const Case cases[] = {
+        CASE(only_a_pending_call_starts_the_thread, ONCE, 2),
+        CASE(communicators_that_come_and_go_leak_nothing, ONCE, 2),
+    };
+    return run_cases(argc, argv, cases, LENGTH(cases));
+}
