@@ -22,21 +22,25 @@ Buffer buffer_of(const void* base, const Layout& layout, Count count) {
     return {static_cast<std::byte*>(const_cast<void*>(base)), &layout, count};
 }
 
-// MPI_BOTTOM is null, but only a derived datatype can start there.
-bool is_missing(const void* base, const Layout* layout) {
-    return base == nullptr && layout != nullptr && layout->predefined();
+// Not every host checks this.
+void check_count(Count count) {
+    if (count < 0) fail(ErrorClass::count, "a count cannot be ", count);
 }
 
 // One buffer of a scatter.
 struct Side {
     const HostBuffer& host;
     const Layout* layout = nullptr;
+    bool empty = true;
 
-    // False for bad arguments, and for no data: then no rank has any, and some hosts do not even ask.
+    // False for bad arguments.
     bool look_up() {
-        if (host.count <= 0 || host.type == MPI_DATATYPE_NULL || host.base == MPI_IN_PLACE) return false;
+        check_count(host.count);
+        if (host.type == MPI_DATATYPE_NULL || host.base == MPI_IN_PLACE) return false;
         layout = find_layout(host.type);
-        return (layout != nullptr ? layout->size() : size_of(host)) > 0 && !is_missing(host.base, layout);
+        empty = host.count == 0 || (layout != nullptr ? layout->size() : size_of(host)) == 0;
+        // MPI_BOTTOM is null, but only a derived datatype can start there.
+        return empty || host.base != nullptr || layout == nullptr || !layout->predefined();
     }
 
     Buffer buffer(int blocks) const {
@@ -178,7 +182,8 @@ bool HostCollectives::barrier() {
 // The standard has all ranks give the same count, datatype and operation.
 bool HostCollectives::allreduce(const void* from, void* to, Count count, MPI_Datatype type, MPI_Op op,
                                 Request** pending) {
-    if (count <= 0 || type == MPI_DATATYPE_NULL || to == MPI_IN_PLACE) return false;
+    check_count(count);
+    if (count == 0 || type == MPI_DATATYPE_NULL || to == MPI_IN_PLACE) return false;
     if (from == to && !may_alias(count)) return false;
     if (from == MPI_IN_PLACE) from = to;
     const Op* known = find_op(op);
@@ -214,6 +219,9 @@ bool HostCollectives::scatter(const HostBuffer& from, const HostBuffer& to, int 
     Side destination{to};
     if (root < 0 || root >= size_ || (sends && !source.look_up()) || (receives && !destination.look_up()))
         return false;
+    // Then no rank has any data. Open MPI does not even pass such a call on, so it must leave no trace.
+    if (sends ? source.empty : destination.empty) return true;
+    if (receives && destination.empty) fail(ErrorClass::truncate, "the root has no room for its own block");
     if (!can_serve(pending == nullptr)) return false;
 
     Call call{Collective::scatter, {}, root};

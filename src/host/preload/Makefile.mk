@@ -16,6 +16,7 @@ adapter_sources = $(host_common_sources) \
 	src/host/preload/abi.hpp \
 	src/host/preload/access.cpp \
 	src/host/preload/attributes.cpp \
+	src/host/preload/collectives.cpp \
 	src/host/preload/entry.hpp \
 	src/host/preload/epochs.cpp \
 	src/host/preload/errhandlers.cpp \

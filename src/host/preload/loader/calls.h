@@ -28,6 +28,9 @@
     ROW(Win_create_errhandler, 2) ROW(Win_get_errhandler, 2) ROW(Win_set_errhandler, 2) \
     ROW(Win_call_errhandler, 2) ROW(Errhandler_free, 1) ROW(Error_string, 3) \
     \
+    ROW(Barrier, 1) ROW(Allreduce, 6) ROW(Iallreduce, 7) ROW(Scatter, 8) ROW(Iscatter, 9) \
+    ROW(Allreduce_c, 6) ROW(Iallreduce_c, 7) ROW(Scatter_c, 8) ROW(Iscatter_c, 9) \
+    \
     ROW(Wait, 2) ROW(Waitany, 4) ROW(Waitall, 3) ROW(Waitsome, 5) \
     ROW(Test, 3) ROW(Testany, 5) ROW(Testall, 4) ROW(Testsome, 5) \
     ROW(Request_get_status, 3) ROW(Request_get_status_any, 5) ROW(Request_get_status_all, 4) \
