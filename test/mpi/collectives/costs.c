@@ -1,5 +1,6 @@
 // What collectives cost a job on one node, besides time.
 #include <dirent.h>
+#include <sched.h>
 
 #include "support.h"
 
@@ -18,17 +19,29 @@ static bool has_progress_thread(void) {
     return found;
 }
 
+// MPICH's own wait never yields, and would take a time slice a turn if the ranks came to share a core.
+static void finish(MPI_Request* request) {
+    for (int done = 0; !done; sched_yield()) MPI_Test(request, &done, MPI_STATUS_IGNORE);
+}
+
+static MPI_Comm duplicate_world(void) {
+    MPI_Comm comm;
+    MPI_Request request;
+    MPI_Comm_idup(MPI_COMM_WORLD, &comm, &request);
+    finish(&request);
+    return comm;
+}
+
 static void cycle(int count, bool nonblocking_too) {
     for (int i = 0; i < count; i++) {
-        MPI_Comm comm;
+        MPI_Comm comm = duplicate_world();
         MPI_Request request = MPI_REQUEST_NULL;
         int sums[100] = {1};
-        MPI_Comm_dup(MPI_COMM_WORLD, &comm);
         if (nonblocking_too && i % 2)
             MPI_Iallreduce(MPI_IN_PLACE, sums, LENGTH(sums), MPI_INT, MPI_SUM, comm, &request);
         else
             MPI_Allreduce(MPI_IN_PLACE, sums, LENGTH(sums), MPI_INT, MPI_SUM, comm);
-        MPI_Wait(&request, MPI_STATUS_IGNORE);
+        finish(&request);
         CHECK_EQUAL(sums[0], ranks);
         MPI_Comm_free(&comm);
     }
