@@ -17,7 +17,7 @@ struct Request {
     std::optional<Error> error;
     void* host_handle = nullptr;  // stays null if the call failed, and nobody waits
     // What is left for a thread of the program to do, before the host is told. Never throws.
-    std::function<void(Request&)> epilogue;
+    std::function<void(Request&)> epilogue{};
 };
 
 // Requests on their way back to the host, which only the program's threads may tell.
