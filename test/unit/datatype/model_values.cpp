@@ -25,8 +25,8 @@ struct Integer {
         }
     }
     static __uint128_t result(Op op, T a, T b) {
-        const auto x = static_cast<__uint128_t>(a);
-        const auto y = static_cast<__uint128_t>(b);
+        const auto x = static_cast<__uint128_t>(+a);
+        const auto y = static_cast<__uint128_t>(+b);
         switch (op) {
             case Op::sum: return x + y;
             case Op::prod: return x * y;
