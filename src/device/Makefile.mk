@@ -43,6 +43,8 @@ libcore_la_SOURCES += \
 	src/device/node/postbox.hpp \
 	src/device/node/ring.cpp \
 	src/device/node/ring.hpp \
+	src/device/node/stall.cpp \
+	src/device/node/stall.hpp \
 	src/device/outbox.cpp \
 	src/device/outbox.hpp \
 	src/device/peer.hpp \

@@ -37,6 +37,7 @@ void Device::stop() {
     for (Peer& peer : peers_)
         if (peer.remote) peer.outbox.reset();
     serving_.store(false);
+    node_.mailbox().finalized = true;
     network_.reset();
 }
 
@@ -125,8 +126,11 @@ Network& Device::network() {
 }
 
 Outbox& Device::connect(Peer& peer) {
-    peer.outbox =
-        std::make_unique<Outbox>(peer.remote ? network().connect(peer) : node_.connect(peer), unsent_);
+    const auto list = [this](Outbox& outbox) {
+        unsent_.push_back(&outbox);
+        if (thread_) thread_->note_batch();
+    };
+    peer.outbox = std::make_unique<Outbox>(peer.remote ? network().connect(peer) : node_.connect(peer), list);
     return *peer.outbox;
 }
 

@@ -87,6 +87,7 @@ public:
     bool poll();
     // Sends every open batch.
     void push_all();
+    bool has_sends_pending() const { return !unsent_.empty() || node_.awaits_answers(); }
     bool active() const { return active_ != 0; }
     // For a service whose advance got further, so that the poll counts as one in which something happened.
     void note_movement() { service_moved_ = true; }

@@ -13,7 +13,7 @@ bool Outbox::reopen(ServiceId service, Bytes least) {
     start_ = room.data();
     room_ = std::min(std::ssize(room), least + limits_.batch);
     head_ = {service, 0, 0, false};
-    if (!listed_) unsent_.push_back(this);
+    if (!listed_) list_(*this);
     listed_ = true;
     return true;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -12,9 +13,9 @@ namespace sidewire {
 // Used with the device's lock held; a message must be written before that is released.
 class Outbox {
 public:
-    // `unsent` is the device's list of the outboxes that may hold an open packet.
-    Outbox(std::unique_ptr<Link> link, std::vector<Outbox*>& unsent)
-        : link_(std::move(link)), limits_(link_->limits()), unsent_(unsent) {}
+    // `list` tells the device that there may be an open packet, until it calls push_listed.
+    Outbox(std::unique_ptr<Link> link, std::function<void(Outbox&)> list)
+        : link_(std::move(link)), limits_(link_->limits()), list_(std::move(list)) {}
 
     // Where to write a message; null while there is no credit. Both sizes are multiples of
     // packet_alignment, and together at most limits().packet.
@@ -71,7 +72,7 @@ private:
     bool listed_ = false;
     std::unique_ptr<Link> link_;
     Link::Limits limits_;
-    std::vector<Outbox*>& unsent_;
+    std::function<void(Outbox&)> list_;
 };
 
 }  // namespace sidewire

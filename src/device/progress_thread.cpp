@@ -22,6 +22,9 @@ constexpr auto watch_interval = 500us;
 // How often it looks after a service that waits for something that sends no packet.
 constexpr auto service_interval = 100us;
 
+// How often it sends what the program has issued and then left lying.
+constexpr auto batch_interval = 4ms;
+
 // Since Linux 6.12, a short slice lets a waking thread take the core from a busy one at once.
 void ask_for_short_slice() {
     struct {
@@ -58,6 +61,15 @@ ProgressThread::~ProgressThread() {
 
 void ProgressThread::rouse() {
     roused_ = true;
+    ring_bell();
+}
+
+void ProgressThread::note_batch() {
+    batch_opened_ = true;
+    ring_bell();
+}
+
+void ProgressThread::ring_bell() {
     if (std::exchange(napping_untimed_, false)) eventfd_write(bell_.get(), 1);
 }
 
@@ -69,6 +81,7 @@ void ProgressThread::run() {
         const std::uint64_t before = std::exchange(attention, device_.attention());
         const bool program_polls = attention != before;
         if (look() && !program_polls) linger(attention);
+        if (!program_polls) send_leftovers();
         sleep(plan_nap(program_polls));
         count(Counter::thread_wakeups);
     }
@@ -81,6 +94,14 @@ bool ProgressThread::look() {
     napping_untimed_ = false;
     if (std::exchange(has_letters_, false)) device_.node().read_letters();
     return device_.poll();
+}
+
+// MPI promises nothing before a flush, but programs do issue an operation and then wait for its effect.
+void ProgressThread::send_leftovers() {
+    const Device::Guard guard = device_.try_lock();
+    if (!guard) return;
+    device_.push_all();
+    device_.node().nudge(Clock::now());
 }
 
 void ProgressThread::linger(std::uint64_t attention) {
@@ -111,6 +132,8 @@ ProgressThread::Nap ProgressThread::plan_nap(bool program_polls) {
     // Work that came and went is likely to come again, and would pay for ringing the bell each time.
     if (std::exchange(roused_, false) || device_.active())
         nap.limit = program_polls ? watch_interval : service_interval;
+    if ((std::exchange(batch_opened_, false) || device_.has_sends_pending()) && !nap.limit)
+        nap.limit = batch_interval;
     napping_untimed_ = !nap.limit;
     return nap;
 }

@@ -17,11 +17,15 @@ public:
 
     // Makes the thread look again at what it should sleep on. Needs the device's lock.
     void rouse();
+    // Makes it see to it that an open batch is sent in the end. Needs the device's lock.
+    void note_batch();
 
 private:
     struct Nap;
 
+    void ring_bell();
     void run();
+    void send_leftovers();
     bool look();
     void linger(std::uint64_t attention);
     Nap plan_nap(bool program_polls);
@@ -32,6 +36,7 @@ private:
     bool has_letters_ = false;
     bool napping_untimed_ = false;       // guarded by the device's lock
     bool roused_ = false;                // likewise
+    bool batch_opened_ = false;          // likewise
     std::atomic<bool> stopping_{false};  // orders nothing
     std::thread thread_;
 };

@@ -17,14 +17,6 @@ void require_alive(Device& device, const Team& team, int rank) {
         fail(ErrorClass::other, "rank ", rank, " is lost: ", device.why_lost(peer));
 }
 
-// What this process has seen for itself comes first, as it says more.
-void require_all_alive(Device& device, const Team& team) {
-    for (int rank = 0; rank < team.size(); ++rank) require_alive(device, team, rank);
-    for (int rank = 0; rank < team.size(); ++rank)
-        if (device.liveness().reported_lost(team.peer(rank)))
-            fail(ErrorClass::other, "rank ", rank, " is lost: another rank cannot reach it");
-}
-
 // On one node, every rank can see all losses for itself.
 void probe(Device& device, const Vigil& vigil, int rank) {
     Peer& peer = vigil.team->peer(rank);
@@ -33,6 +25,14 @@ void probe(Device& device, const Vigil& vigil, int rank) {
 }
 
 }  // namespace
+
+// What this process has seen for itself comes first, as it says more.
+void require_all_alive(Device& device, const Team& team) {
+    for (int rank = 0; rank < team.size(); ++rank) require_alive(device, team, rank);
+    for (int rank = 0; rank < team.size(); ++rank)
+        if (device.liveness().reported_lost(team.peer(rank)))
+            fail(ErrorClass::other, "rank ", rank, " is lost: another rank cannot reach it");
+}
 
 void Lookout::check(Device& device, const Vigil& vigil, Clock::time_point now) {
     if (vigil.rank != any_rank) require_alive(device, *vigil.team, vigil.rank);

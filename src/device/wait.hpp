@@ -14,6 +14,9 @@ struct Vigil {
     std::span<const int> ranks{};  // with any_rank: those that are waited for, if it is known
 };
 
+// Throws if any rank is known to be lost. Needs the device's lock.
+void require_all_alive(Device& device, const Team& team);
+
 // Ends a wait in an error once a rank that it depends on is lost. Needs the device's lock.
 class Lookout {
 public:

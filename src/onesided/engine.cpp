@@ -41,6 +41,13 @@ Stream& Engine::stream(Peer& peer) {
     return *stream;
 }
 
+bool Engine::serve(Peer& from, ByteView request, ByteSpan reply) try {
+    return server_.serve(from, request, reply);
+} catch (const std::exception&) {
+    // Out of memory, or a lock whose holder died. The origin hears of it, and has a caller to tell.
+    return false;
+}
+
 void Engine::answered(Peer& by, PacketNumber packet, bool accepted, ByteView reply) {
     if (Stream* stream = find_stream(by)) stream->answered(packet, accepted, reply);
 }

@@ -36,9 +36,7 @@ public:
     std::optional<DeferredLock> deferred_by(std::thread::id thread) const;
 
 private:
-    bool serve(Peer& from, ByteView request, ByteSpan reply) override {
-        return server_.serve(from, request, reply);
-    }
+    bool serve(Peer& from, ByteView request, ByteSpan reply) override;
     void answered(Peer& by, PacketNumber packet, bool accepted, ByteView reply) override;
     void lost(Peer& peer) override;
     bool advance() override { return server_.advance(); }

@@ -108,8 +108,11 @@ void Messenger::settle(Device::Guard& guard, Remote& remote, PacketNumber packet
     Route& route = remote.route;
     Outbox& outbox = route.stream.outbox();
     wait_until(device_, guard, route.vigil, [&] { return outbox.settle(packet); });
-    if (route.stream.take_refusal()) [[unlikely]]
+    if (route.stream.take_refusal()) [[unlikely]] {
         failure_.note(refusal(route));
+        device_.look_for_losses();
+        require_all_alive(device_, *route.vigil.team);
+    }
 }
 
 void Messenger::begin(Device::Guard& guard, Pending& pending, Goal goal) {

@@ -74,6 +74,7 @@ void Window::unlock_all() {
 
 // Programs spin on this while they wait for a rank's operation, or for a rank that needs this core.
 void Window::sync() {
+    if (messenger_.has_work(Completion::local)) messenger_.flush_all(Completion::local);
     if (device_.oversubscribed())
         device_.breathe();
     else if (device_.serving())

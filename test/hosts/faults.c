@@ -103,6 +103,41 @@ static void lock_waiters_and_requests_are_told(void) {
     end_job("every survivor was told in time", VICTIM);
 }
 
+static void die(int signal) {
+    (void)signal;
+    report("struck");
+    raise(SIGKILL);
+}
+
+// Two ranks of one host. The second's operand cannot be read, so it dies inside the accumulate lock.
+static void a_neighbour_dies_inside_an_accumulate(void) {
+    MPI_Comm node;
+    MPI_Win win;
+    int place, size;
+    int64_t *memory, word = 1;
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Comm_rank(node, &place);
+    MPI_Comm_size(node, &size);
+    MPI_Win_allocate(8, 8, MPI_INFO_NULL, node, &memory, &win);
+    MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+    MPI_Win_lock_all(0, win);
+    const int victims = (int)sum_over_ranks(place == 1);
+    CHECK(victims > 0, "no host has two ranks");
+    report("ready");
+    await_reports("ready", ranks);
+    if (place == 1) {
+        signal(SIGSEGV, die);
+        MPI_Accumulate(mmap(NULL, 8, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, MPI_INT64_T, 0, 0, 1,
+                       MPI_INT64_T, MPI_SUM, win);
+    }
+    await_reports("struck", victims);
+    const double since = MPI_Wtime();
+    if (size > 1)
+        expect_error(MPI_Accumulate(&word, 1, MPI_INT64_T, 0, 0, 1, MPI_INT64_T, MPI_SUM, win),
+                     "rank 1 is lost", since);
+    end_job("every survivor was told in time", ranks - victims);
+}
+
 // Rank 0 floods the victim, rank 1 polls for its access to end, and ranks 2 and 3 share a fence with it.
 static void floods_polls_and_fences_are_ended(void) {
     static const int64_t data[512];
@@ -203,6 +238,7 @@ int main(int argc, char** argv) {
     const Case cases[] = {
         CASE(lock_waiters_and_requests_are_told, ONCE, VICTIM + 1),
         CASE(floods_polls_and_fences_are_ended, ONCE, VICTIM + 1),
+        CASE(a_neighbour_dies_inside_an_accumulate, ONCE, VICTIM + 1),
         CASE(a_stopped_rank_loses_nothing, ONCE, VICTIM + 1),
         CASE(killed_ranks_leave_nothing, ONCE, 2),
     };

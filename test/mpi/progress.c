@@ -42,6 +42,19 @@ static void check_progress_while_away(long nap_microseconds) {
 static void the_target_computes(void) { check_progress_while_away(0); }
 static void the_target_sleeps(void) { check_progress_while_away(5000); }
 
+// The standard does not promise it, but programs that signal this way run on other libraries.
+static void an_operation_arrives_without_a_flush(void) {
+    static const int64_t one = 1;
+    Window window = open_locked_window(16);
+    for (int word = 0; word < 2; word++) {
+        add_word(&window, next_rank, word, &one);
+        while (!__atomic_load_n(&window.words[word], __ATOMIC_ACQUIRE))
+            word == 0 ? (void)MPI_Win_sync(window.win) : sleep_microseconds(200);
+        CHECK_EQUAL(window.words[word], 1);
+    }
+    close_locked_window(&window);
+}
+
 static void the_target_blocks_in_a_host_call(void) {
     Window window = open_window((N + 1) * 8);
     if (rank == 0) work_on_the_target(&window);
@@ -157,6 +170,7 @@ int main(int argc, char** argv) {
         CASE(the_target_computes, EVERY_FLAVOUR, 2),
         CASE(the_target_sleeps, EVERY_FLAVOUR, 2),
         CASE(the_target_blocks_in_a_host_call, EVERY_FLAVOUR, 2),
+        CASE(an_operation_arrives_without_a_flush, EACH_PATH, 2),
         CASE(a_wait_of_ours_drives_the_host, EACH_PATH, 2),
         CASE(an_idle_process_uses_no_cpu, CREATE, 1),
         CASE(fork_and_system_keep_working, EACH_PATH | CREATE_MAPPED, 1),

@@ -13,8 +13,9 @@ namespace sidewire {
 // What a process shows its neighbours, at the start of its arena. The flags are hints that order no data.
 struct Mailbox {
     ProcessId id;
-    Bytes address;   // of this structure in its owner, to probe cross-memory attach with
-    cpu_set_t cpus;  // where the owner may run
+    Bytes address;                // of this structure in its owner, to probe cross-memory attach with
+    cpu_set_t cpus;               // where the owner may run
+    std::atomic<bool> finalized;  // so its end is no fault
     alignas(cache_line) std::atomic<bool> has_letters;    // set after a letter that is not a mere wake-up
     alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
     alignas(cache_line) std::atomic<bool> serving;        // the owner is at work on some ring's packet

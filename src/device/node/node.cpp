@@ -6,6 +6,8 @@
 #include <bit>
 #include <fstream>
 
+#include "device/node/stall.hpp"
+
 namespace sidewire {
 namespace {
 
@@ -91,7 +93,7 @@ Node::Node(Peer& self, Arena& arena, Receiver& receiver)
     self.neighbour = &self_;
 }
 
-Node::~Node() = default;
+Node::~Node() { Stall::forget(postbox_); }
 
 bool Node::greet(Peer& peer) {
     if (peer.neighbour != nullptr) return true;
@@ -113,6 +115,7 @@ bool Node::greet(Peer& peer) {
 void Node::admit(Peer& peer, Acquaintance& known) {
     peer.neighbour = known.neighbour.get();
     ++neighbours_;
+    Stall::watch(postbox_, peer.neighbour->mailbox());
     CPU_OR(&cpus_, &cpus_, &peer.neighbour->mailbox().cpus);
     oversubscribed_.store(neighbours_ >= CPU_COUNT(&cpus_), std::memory_order_relaxed);
 }

@@ -13,6 +13,20 @@ void check_assertions(int given, int allowed) {
         fail(ErrorClass::assertion, "this call does not take the assertion ", given & ~allowed);
 }
 
+// The exception that is being handled, in the window's terms.
+Error current_error_in(const Team& team) {
+    try {
+        throw;
+    } catch (const NeighbourDied& death) {
+        for (int rank = 0; rank < team.size(); ++rank)
+            if (team.peer(rank).id == death.process)
+                return {death.kind(), text("rank ", rank, " is lost: its process has ended")};
+        return current_error();
+    } catch (...) {
+        return current_error();
+    }
+}
+
 bool is_checked(int assertions) { return (assertions & MPI_MODE_NOCHECK) == 0; }
 
 }  // namespace
@@ -54,7 +68,8 @@ int HostWindow::failure_code() const noexcept {
     int length = 0;
     if (handle_ != MPI_WIN_NULL) PMPI_Win_get_name(handle_, name.data(), &length);
     const std::string which = length > 0 ? text('"', name.data(), '"') : text(serial_);
-    return error_code(current_error(), text("rank ", window_->team().rank(), ", window ", which));
+    return error_code(current_error_in(window_->team()),
+                      text("rank ", window_->team().rank(), ", window ", which));
 }
 
 std::span<const int> HostWindow::ranks_of(MPI_Group group) {

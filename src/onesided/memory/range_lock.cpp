@@ -1,13 +1,15 @@
 #include "onesided/memory/range_lock.hpp"
 
+#include "device/node/stall.hpp"
+
 namespace sidewire {
 
-void RangeGuard::give_way(RangeLocks& locks, unsigned stripe) {
-    const auto claimed = [&] { return (locks.claimed.load() >> stripe & 1U) != 0; };
+void RangeGuard::contend(RangeLocks& locks, unsigned stripe, bool holds_it) {
     SpinLock& lock = locks.stripes[stripe].lock;
-    for (Backoff backoff; claimed(); lock.lock()) {
-        lock.unlock();
-        while (claimed()) backoff.pause();
+    for (Stall stall;; holds_it = lock.try_lock()) {
+        if (holds_it && !locks.is_claimed(stripe)) return;
+        if (holds_it) lock.unlock();
+        while (lock.held() || locks.is_claimed(stripe)) stall.pause();
     }
 }
 
@@ -17,11 +19,16 @@ std::uint32_t RangeGuard::claim(RangeLocks& locks, Striping striping, unsigned s
     const auto mask =
         static_cast<std::uint32_t>((run << stripe | run << stripe >> (striping.last + 1)) & all);
 
-    Backoff backoff;
+    Stall stall;
     for (std::uint32_t seen = 0; !locks.claimed.compare_exchange_weak(seen, seen | mask);)
-        for (; (seen & mask) != 0; seen = locks.claimed.load(std::memory_order_relaxed)) backoff.pause();
-    for (std::uint32_t rest = mask; rest != 0; rest &= rest - 1)
-        while (locks.stripes[std::countr_zero(rest)].lock.held()) backoff.pause();
+        for (; (seen & mask) != 0; seen = locks.claimed.load(std::memory_order_relaxed)) stall.pause();
+    try {
+        for (std::uint32_t rest = mask; rest != 0; rest &= rest - 1)
+            while (locks.stripes[std::countr_zero(rest)].lock.held()) stall.pause();
+    } catch (const NeighbourDied&) {
+        locks.claimed.fetch_and(~mask);
+        throw;
+    }
     return mask;
 }
 

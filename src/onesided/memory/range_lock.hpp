@@ -37,6 +37,7 @@ struct RangeLocks {
     alignas(cache_line) std::atomic<std::uint32_t> claimed;
     Stripe stripes[Striping::most];  // only as many as the window has exist
 
+    bool is_claimed(unsigned stripe) const { return (claimed.load() >> stripe & 1U) != 0; }
     static Bytes bytes_for(Striping striping) { return (striping.last + 2) * Bytes{cache_line}; }
 };
 
@@ -49,9 +50,9 @@ public:
         const unsigned stripe = first & striping.last;
         if (further == 0) [[likely]] {
             narrow_ = &locks.stripes[stripe].lock;
-            narrow_->lock();
-            if ((locks.claimed.load() >> stripe & 1U) != 0) [[unlikely]]
-                give_way(locks, stripe);
+            const bool holds_it = narrow_->try_lock();
+            if (!holds_it || locks.is_claimed(stripe)) [[unlikely]]
+                contend(locks, stripe, holds_it);
         } else {
             wide_ = claim(locks, striping, stripe, further);
         }
@@ -68,7 +69,7 @@ public:
     RangeGuard& operator=(const RangeGuard&) = delete;
 
 private:
-    static void give_way(RangeLocks& locks, unsigned stripe);
+    static void contend(RangeLocks& locks, unsigned stripe, bool holds_it);
     static std::uint32_t claim(RangeLocks& locks, Striping striping, unsigned stripe, Bytes further);
 
     RangeLocks& locks_;

@@ -9,6 +9,7 @@
 
 #include "datatype/segment.hpp"
 #include "device/memory/arena.hpp"
+#include "device/node/stall.hpp"
 
 namespace sidewire {
 
@@ -56,7 +57,7 @@ private:
 [[gnu::always_inline]] inline std::optional<Region> RegionReader::find(Bytes address) const {
     // Far above the depth of any treap; it stops a search that a change has led into a cycle.
     constexpr int most_steps = 512;
-    for (Backoff backoff;; backoff.pause()) {
+    for (Stall stall;; stall.pause()) {
         const std::uint64_t before = version();
         const std::uint32_t capacity = index_.capacity;
         const Place place = index_.nodes;

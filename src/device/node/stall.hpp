@@ -1,0 +1,36 @@
+#pragma once
+
+#include "device/error.hpp"
+#include "device/spin_lock.hpp"
+
+namespace sidewire {
+
+enum class ProcessId : std::uint64_t;
+class Postbox;
+struct Mailbox;
+
+// Thrown by a Stall. Whoever knows the window can name the rank.
+class NeighbourDied : public Error {
+public:
+    explicit NeighbourDied(ProcessId process)
+        : Error(ErrorClass::other, "a process on this node ended while it held a lock"), process(process) {}
+    ProcessId process;
+};
+
+// A wait for a lock in shared memory, whose holder needs nothing from us but may be killed. Such a lock does
+// not record its holder, so the wait fails once it has lasted a second and any neighbour has died.
+class Stall {
+public:
+    void pause();
+
+    // Thread-safe. The node says which neighbours there are.
+    static void watch(Postbox& postbox, const Mailbox& neighbour);
+    static void forget(const Postbox& postbox);
+
+private:
+    Backoff backoff_;
+    unsigned pauses_ = 0;
+    Clock::time_point next_check_{};
+};
+
+}  // namespace sidewire
