@@ -104,6 +104,9 @@ private:
 
     void begin_fence_epoch(int rank);
     void order_direct(Verb verb) const;
+    // `path` counts operations, and the counter after it their bytes.
+    [[gnu::cold]] static void count_operation(Counter path, Bytes bytes, const Layout& layout);
+    static void count_operation(Counter path, const Operation& operation);
     template <Verb verb>
     Request* send_plain(int rank, Operation& operation, bool wants_request);
     Range locate(int rank, Bytes disp, Buffer& target, const char* what);

@@ -61,12 +61,9 @@ bool has_long_runs(const Buffer& buffer, Bytes shortest) {
     return buffer.layout->dense() || buffer.layout->size() / buffer.layout->runs() >= shortest;
 }
 
-// `path` counts operations, and the counter after it their bytes.
-void count_operation(Counter path, const Operation& operation) {
-    if (!counting()) [[likely]]
-        return;
-    const Bytes bytes = operation.moved();
-    const Layout& layout = *operation.target.layout;
+}  // namespace
+
+void Window::count_operation(Counter path, Bytes bytes, const Layout& layout) {
     count(path);
     count(static_cast<Counter>(static_cast<int>(path) + 1), bytes);
     count(bytes <= 64          ? Counter::operations_up_to_64
@@ -78,7 +75,10 @@ void count_operation(Counter path, const Operation& operation) {
                                         : Counter::irregular_operations);
 }
 
-}  // namespace
+inline void Window::count_operation(Counter path, const Operation& operation) {
+    if (counting()) [[unlikely]]
+        count_operation(path, operation.moved(), *operation.target.layout);
+}
 
 template <Verb verb>
 Request* Window::send_plain(int rank, Operation& operation, bool wants_request) {
@@ -91,6 +91,9 @@ Request* Window::send_plain(int rank, Operation& operation, bool wants_request) 
     }
     if (operation.target.size() >= shortest_cma_run) return access_indirectly(rank, operation, wants_request);
     if (operation.verb != verb) __builtin_unreachable();
+    if (counting()) [[unlikely]]
+        count_operation(team_->peer(rank).remote ? Counter::ucx_operations : Counter::ring_operations,
+                        operation);
     Remote& to = remote(rank);
     return messenger_.issue(to, operation, to.locks_by_message && epoch() == Epoch::locked_all,
                             wants_request);

@@ -58,7 +58,7 @@ template <Verb verb>
     const Layout& layout = *operation.target.layout;
     Bytes offset = 0;
     Bytes bytes = 0;
-    const bool plain = is_plain<verb>(operation) && layout.true_lower() == 0 && !counting() &&
+    const bool plain = is_plain<verb>(operation) && layout.true_lower() == 0 &&
                        !__builtin_mul_overflow(disp, to.disp_unit, &offset) &&
                        !__builtin_mul_overflow(operation.target.count, layout.size(), &bytes) &&
                        offset >= 0 && bytes > 0 && (!is_atomic(verb) || bytes <= longest_locked);
@@ -68,6 +68,8 @@ template <Verb verb>
         perform_dense(verb, operation.op, layout.element(), to.memory + offset, operation.origin.base,
                       operation.result.base, operation.compare, bytes,
                       {to.control->ranges, to.striping, {offset, offset + bytes}});
+        if (counting()) [[unlikely]]
+            count_operation(Counter::direct_operations, bytes, layout);
         return nullptr;
     }
     // A copy, so that the path above can keep the operation in registers.
