@@ -202,7 +202,7 @@ private:
         for (int rank = 0; rank < team_.size(); ++rank) {
             mapped &= map_target(rank, offers);
             maps_memory |= offers[rank].memory != nowhere && team_.shares_memory();
-            needs_messages |= offers[rank].size > 0 && window_.targets_[rank].memory == nullptr;
+            needs_messages |= offers[rank].size > 0 && offers[rank].memory == nowhere && starts_.empty();
         }
         if (!starts_.empty()) {
             const Device::Guard guard = window_.device_.lock();

@@ -31,16 +31,17 @@ static void work_on_the_target(const Window* window) {
 }
 
 // The target makes no MPI call until the origin is done, so without progress the job hangs.
-static void check_progress_while_away(long nap_microseconds) {
-    Window window = open_window((N + 1) * 8);
+static void check_progress_while_away(long nap_microseconds, bool all_expose) {
+    Window window = open_window(all_expose || rank == 1 ? (N + 1) * 8 : 0);
     if (rank == 0) work_on_the_target(&window);
     while (rank == 1 && !__atomic_load_n(&window.words[DONE], __ATOMIC_ACQUIRE))
         if (nap_microseconds) sleep_microseconds(nap_microseconds);
     close_window(&window);
 }
 
-static void the_target_computes(void) { check_progress_while_away(0); }
-static void the_target_sleeps(void) { check_progress_while_away(5000); }
+static void the_target_computes(void) { check_progress_while_away(0, true); }
+static void the_target_sleeps(void) { check_progress_while_away(5000, true); }
+static void the_target_alone_exposes_memory(void) { check_progress_while_away(5000, false); }
 
 // The standard does not promise it, but programs that signal this way run on other libraries.
 static void an_operation_arrives_without_a_flush(void) {
@@ -169,6 +170,7 @@ int main(int argc, char** argv) {
         CASE(the_programs_signals_stay_its_own, CREATE, 1),
         CASE(the_target_computes, EVERY_FLAVOUR, 2),
         CASE(the_target_sleeps, EVERY_FLAVOUR, 2),
+        CASE(the_target_alone_exposes_memory, CREATE, 2),
         CASE(the_target_blocks_in_a_host_call, EVERY_FLAVOUR, 2),
         CASE(an_operation_arrives_without_a_flush, EACH_PATH, 2),
         CASE(a_wait_of_ours_drives_the_host, EACH_PATH, 2),
