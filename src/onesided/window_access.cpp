@@ -225,6 +225,10 @@ void Window::detach(const void* base) {
 
 Window::Memory Window::memory_of(int rank) {
     const Target& of = target(rank);
+    // An empty part has an address only as a position among contiguous ones. Programs test the others for
+    // null.
+    if (of.size == 0 && !(spec_.flavour == Flavour::shared && spec_.contiguous))
+        return {nullptr, 0, of.disp_unit};
     return {of.memory, of.memory != nullptr ? of.size : 0, of.disp_unit};
 }
 

@@ -177,6 +177,7 @@ static void check_shared_segments(bool contiguous) {
         MPI_Win_shared_query(window.win, owner, &size, &unit, &base);
         CHECK_EQUAL(size, shared_size(owner));
         CHECK_EQUAL(unit, 1 + owner);
+        CHECK(size > 0 || contiguous || !base, "rank %d has no memory, yet an address", owner);
         if (size == 0) continue;
         CHECK(base[0] == 1 + owner && base[size - 1] == 1 + owner, "rank %d's stores are not seen", owner);
         CHECK(owner != rank || base == window.bytes, "the query gives another address for this rank");
