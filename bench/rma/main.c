@@ -6,28 +6,39 @@
 // perturbs every size and stride. The last line says whether Sidewire served the run.
 #include "bench.h"
 
-int rank, peer;
+int rank, ranks, peer;
 unsigned seed;
 const char* flavour;
 MPI_Win win;
 MPI_Aint base;
 double *exposed, *local;
 
-typedef struct {
-    const char* name;
-    void (*run)(void);
-    enum { NO_WINDOW, OWN_EPOCHS, LOCK_ALL } needs;
-} Group;
-
 static const Group groups[] = {
-    {"small", small_group, LOCK_ALL},
-    {"contiguous", contiguous_group, LOCK_ALL},
-    {"strided", strided_group, LOCK_ALL},
-    {"fresh", fresh_group, LOCK_ALL},
-    {"busy", busy_group, LOCK_ALL},
-    {"sync", sync_group, OWN_EPOCHS},
-    {"collective", collective_group, NO_WINDOW},
+    {.name = "small", .run = small_group, .needs = LOCK_ALL},
+    {.name = "contiguous", .run = contiguous_group, .needs = LOCK_ALL},
+    {.name = "strided", .run = strided_group, .needs = LOCK_ALL},
+    {.name = "fresh", .run = fresh_group, .needs = LOCK_ALL},
+    {.name = "busy", .run = busy_group, .needs = LOCK_ALL},
+    {.name = "sync", .run = sync_group, .needs = OWN_EPOCHS},
+    {.name = "collective", .run = collective_group, .needs = NO_WINDOW},
 };
+
+enum { MOST_ADDED_GROUPS = 32 };
+static const Group* added_groups[MOST_ADDED_GROUPS];
+static int added;
+
+void add_group(const Group* group) {
+    if (added == MOST_ADDED_GROUPS) abort();
+    added_groups[added++] = group;
+}
+
+static const Group* group_named(const char* name) {
+    for (int i = 0; i < LENGTH(groups) + added; i++) {
+        const Group* group = i < added ? added_groups[i] : &groups[i - added];
+        if (strcmp(name, group->name) == 0) return group;
+    }
+    return NULL;
+}
 
 void* allocate_zeroed(size_t count, size_t size) {
     void* memory = calloc(count, size);
@@ -40,7 +51,7 @@ void* allocate_zeroed(size_t count, size_t size) {
 
 int vary(int size) { return seed ? size - size / 4 + rand() % (size / 2 + 1) : size; }
 
-static bool flavour_is(const char* name) { return strcmp(flavour, name) == 0; }
+bool flavour_is(const char* name) { return strcmp(flavour, name) == 0; }
 
 void open_window(MPI_Aint bytes, double* own, double** memory, MPI_Win* window) {
     *memory = own;
@@ -76,13 +87,13 @@ static void expose(double* own) {
                  MPI_STATUS_IGNORE);
 }
 
-static void report_server(void) {
+bool served_by_sidewire(void) {
     MPI_Info info;
     int length, found;
     MPI_Win_get_info(win, &info);
     MPI_Info_get_valuelen(info, "sidewire_version", &length, &found);
     MPI_Info_free(&info);
-    if (rank == 0) printf("served by %s\n", found ? "Sidewire" : "the host");
+    return found;
 }
 
 static void run(const Group* group) {
@@ -94,28 +105,31 @@ static void run(const Group* group) {
     if (group->needs == LOCK_ALL) MPI_Win_unlock_all(win);
     MPI_Barrier(MPI_COMM_WORLD);
     if (group->needs == NO_WINDOW) expose(own);
-    report_server();
+    if (rank == 0) printf("served by %s\n", served_by_sidewire() ? "Sidewire" : "the host");
+    fflush(stdout);
     close_window(own, &win);
     free(own);
     free(local);
 }
 
 int main(int argc, char** argv) {
-    const Group* group = NULL;
-    int ranks;
-    MPI_Init(&argc, &argv);
+    const Group* group = argc > 2 ? group_named(argv[1]) : NULL;
+    int level;
+    if (group && group->threaded)
+        MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &level);
+    else
+        MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    for (int i = 0; i < LENGTH(groups) && argc > 2; i++)
-        if (strcmp(argv[1], groups[i].name) == 0) group = &groups[i];
     flavour = argc > 2 ? argv[2] : "";
-    if (ranks != 2 || !group || !(flavour_is("allocate") || flavour_is("create") || flavour_is("dynamic"))) {
+    if (!group || (group->crowded ? ranks % 2 : ranks != 2) ||
+        !(flavour_is("allocate") || flavour_is("create") || flavour_is("dynamic"))) {
         if (rank == 0)
             fprintf(stderr, "usage, on two ranks: %s GROUP allocate|create|dynamic [SEED]\n", argv[0]);
         MPI_Finalize();
         return 2;
     }
-    peer = 1 - rank;
+    peer = rank ^ 1;
     seed = argc > 3 ? (unsigned)strtoul(argv[3], NULL, 10) : 0;
     srand(seed + 1);
     run(group);
