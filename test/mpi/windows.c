@@ -124,6 +124,10 @@ static void hints_are_reported_back(void) {
         check_hint(plain.win, hints[i].key, hints[i].usual);
         Window window = open_with_hint(8, hints[i].key, hints[i].given);
         check_hint(window.win, hints[i].key, hints[i].given);
+        MPI_Info info = hint(hints[i].key, hints[i].usual);
+        MPI_Win_set_info(window.win, info);
+        MPI_Info_free(&info);
+        check_hint(window.win, hints[i].key, hints[i].usual);
         close_window(&window);
     }
     close_window(&plain);

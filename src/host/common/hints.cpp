@@ -47,7 +47,7 @@ HintValues hints_in_use(MPI_Info info, const Window& window) {
     values[version_hint] = version();
 
     const WindowSpec& spec = window.spec();
-    if (!spec.contiguous) values[noncontig] = "true";
+    values[noncontig] = spec.contiguous ? "false" : "true";
     if (spec.flavour == Flavour::allocate || spec.flavour == Flavour::shared) {
         // A part of a contiguous window is aligned only as far as the parts before it allow.
         const Bytes bits =

@@ -23,7 +23,7 @@ inline constexpr std::array window_hints{
     Hint{"accumulate_ops", "same_op_no_op", true},
     Hint{"same_size", "false", true},
     Hint{"same_disp_unit", "false", true},
-    Hint{"alloc_shared_noncontig", "false", false},
+    Hint{"alloc_shared_noncontig", "false", true},
     Hint{"mpi_minimum_memory_alignment", "", false},
     Hint{"sidewire_version", "", false},
 };
