@@ -42,6 +42,10 @@ def raced(results: list[Result]) -> list[tuple[float, Result]]:
     return sorted(pairs, key=lambda pair: pair[0])
 
 
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio >= 0.1 else f"{ratio:.2g}"
+
+
 def save(results: list[Result], path: Path) -> None:
     path.write_text(json.dumps([asdict(result) for result in results], indent=1))
 

@@ -4,7 +4,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 
-from .results import SIDEWIRE, Result, raced
+from .results import SIDEWIRE, Result, raced, ratio_text
 
 
 def figure(value: float | None) -> str:
@@ -27,7 +27,7 @@ def print_cases(results: list[Result]) -> None:
     print_row("ns", [*names, "speed-up", "limit", "round trips"])
     for result in results:
         print_row(result.title, [*(result.faults.get(name) or figure(result.times.get(name)) for name in names),
-                                 f"{result.speedup:.2f}x" if result.speedup else "", figure(result.limit),
+                                 f"{ratio_text(result.speedup)}x" if result.speedup else "", figure(result.limit),
                                  trips(result)])
 
 
@@ -50,8 +50,8 @@ def print_means(results: list[Result]) -> None:
     print()
     for group, ratios in by_group.items():
         if ratios:
-            print(f"{group}: geometric mean {statistics.geometric_mean(ratios):.2f}x, worst {min(ratios):.2f}x"
-                  f" of {len(ratios)}")
+            print(f"{group}: geometric mean {statistics.geometric_mean(ratios):.2f}x,"
+                  f" worst {ratio_text(min(ratios))}x of {len(ratios)}")
 
 
 def print_worst(results: list[Result], count: int) -> None:
@@ -61,8 +61,8 @@ def print_worst(results: list[Result], count: int) -> None:
         print_row("The worst cases", ["speed-up", "best peer", "its ns", "our ns", "limit", "round trips"])
     for ratio, result in worst:
         peer = str(result.best_peer)
-        print_row(result.title, [f"{ratio:.2f}x", peer, figure(result.times[peer]), figure(result.times[SIDEWIRE]),
-                                 figure(result.limit), trips(result)])
+        print_row(result.title, [f"{ratio_text(ratio)}x", peer, figure(result.times[peer]),
+                                 figure(result.times[SIDEWIRE]), figure(result.limit), trips(result)])
 
 
 def print_run(results: list[Result], worst: int) -> None:
