@@ -39,9 +39,10 @@ struct PacketHead {
 class Link {
 public:
     struct Limits {
-        Bytes packet;  // the most for a request and its reply together
-        Bytes batch;   // a packet of small messages is sent at this size
-        Bytes chunk;   // the least that is worth sending ahead, as a piece of a long transfer
+        Bytes packet;       // the most for a request and its reply together
+        Bytes batch;        // a packet of small messages is sent at this size
+        Bytes chunk;        // the least that is worth sending ahead, as a piece of a long transfer
+        Bytes segment = 1;  // a piece costs as much as the next whole multiple of this
     };
 
     virtual ~Link() = default;

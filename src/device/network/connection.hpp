@@ -12,7 +12,10 @@ namespace sidewire {
 // frame says how many packets have been served.
 class Connection {
 public:
-    static constexpr Link::Limits limits{FramePool::large_frame - sizeof(FrameHead), 64 << 10, 32 << 10};
+    // The kernel moves TCP data in units of just under 64 KiB, and each costs more than copying its bytes.
+    static constexpr Bytes segment = (64 << 10) - 256;
+    static constexpr Link::Limits limits{FramePool::large_frame - sizeof(FrameHead), 64 << 10, segment,
+                                         segment};
 
     Connection(Network& network, Peer& peer) : network_(network), peer_(peer) {}
 

@@ -31,7 +31,8 @@ Bytes Stream::chunk_for(const Operation& operation) const {
     const int directions = fetches(operation.verb) && operation.op != Op::no_op ? 2 : 1;
     const Bytes longest = (limits.packet - wire::overhead) / directions;
     const Bytes bytes = operation.moved();
-    const Bytes chunk = std::min(longest, std::max(limits.chunk, bytes / 2));
+    const Bytes wanted = std::min(longest, std::max(limits.chunk, bytes / 2));
+    const Bytes chunk = wanted - wanted % limits.segment;
     if (bytes <= chunk) return bytes;
     const Bytes unit = operation.target.layout->grain() * (chunk >= 4096 ? 64 : 1);
     const Bytes whole_units = chunk - chunk % unit;
@@ -75,7 +76,10 @@ void Stream::send(Device::Guard& guard, Route& route, const Operation& operation
         route.last_issued = outbox_.newest();
         if (wire::reply_bytes(message) > 0) expect(route, message, operation, position, request);
         position += bytes;
-        if (position < total) outbox_.push();
+        if (position == total) break;
+        outbox_.push();
+        // What a full socket has not taken moves only in a poll, and should while the next piece is packed.
+        if (!shared_) device_.poll();
     }
 }
 
