@@ -22,7 +22,14 @@ std::optional<std::filesystem::path> loaded_library(std::string_view name_start)
     return search.found;
 }
 
+namespace {
+bool overlooked = false;
+}  // namespace
+
+void overlook_gpu_runtimes() { overlooked = true; }
+
 bool gpu_runtime_loaded() {
+    if (overlooked) return false;
     // The loader counts its loads, so the list is searched again only when it has changed.
     static std::atomic<unsigned long long> searched_at{0};  // publishes `loaded`
     static std::atomic<bool> loaded{false};

@@ -31,6 +31,9 @@ const std::array table{
     Setting{"progress_thread", &Settings::progress_thread, "on",
             "Serve other ranks while the program is outside MPI"},
     Setting{"cma", &Settings::cma, "on", "Use cross-memory attach for long runs, where it is allowed"},
+    Setting{"gpu_buffers", &Settings::gpu_buffers, "on",
+            "Leave windows and collectives to the host where a GPU runtime is loaded; off promises that no "
+            "MPI call gets GPU memory"},
     Setting{"map_cache", &Settings::map_cache, "4m",
             "Bytes of datatype maps that a rank keeps at each target"},
     Setting{"vector", &Settings::vector, "auto", "The widest vector instructions to use, such as avx2"},

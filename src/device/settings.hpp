@@ -38,6 +38,7 @@ struct Settings {
     bool stats = false;
     bool progress_thread = false;
     bool cma = false;
+    bool gpu_buffers = false;
     Bytes map_cache = 0;
     std::string vector;
     Choice rdma;

@@ -48,8 +48,35 @@ inline constexpr Bytes longest_locked = Bytes{256} << 10;
     apply(Op::replace, element, result, before, bytes);
 }
 
+// Calls step(position, length) for the parts of a range of packed bytes, each under the lock it needs.
+template <class Step>
+[[gnu::always_inline]] inline void in_parts(Verb verb, const Layout& layout, Bytes position, Bytes bytes,
+                                            const Protection& protection, Step step) {
+    if (!is_atomic(verb)) return step(position, bytes);
+    const Bytes longest = bytes <= longest_locked ? bytes : longest_locked - longest_locked % layout.grain();
+    for (const Bytes end = position + bytes; position < end; position += longest) {
+        const Bytes length = std::min(longest, end - position);
+        const Bytes start = protection.range.begin + position;
+        const RangeGuard guard(protection.locks, protection.striping,
+                               layout.dense() ? Range{start, start + length} : protection.range);
+        step(position, length);
+    }
+}
+
 // Layout to layout, in one pass. The target's base is an address.
-void perform(const Operation& operation, const Protection& protection);
+[[gnu::always_inline]] inline void perform(const Operation& operation, const Protection& protection) {
+    const Buffer& target = operation.target;
+    in_parts(
+        operation.verb, *target.layout, 0, operation.moved(),
+        protection, [&](Bytes position, Bytes length) __attribute__((always_inline)) {
+            if (fetches(operation.verb)) transfer(Op::replace, operation.result, target, position, length);
+            const Bytes written = std::min(length, operation.written() - position);
+            if (operation.scale != nullptr)
+                transfer_scaled(operation.scale, target, operation.origin, position, written);
+            else if (written > 0)
+                transfer(operation.op, target, operation.origin, position, written);
+        });
+}
 
 struct Packets {
     const std::byte* message;

@@ -110,7 +110,8 @@ private:
     template <Verb verb>
     Request* send_plain(int rank, Operation& operation, bool wants_request);
     Range locate(int rank, Bytes disp, Buffer& target, const char* what);
-    Request* access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request);
+    template <Verb verb>
+    Request* access_any(int rank, Bytes disp, Operation& operation, bool wants_request);
     Request* access_dynamic(int rank, Range range, Operation& operation, bool wants_request);
     void access_directly(int rank, Bytes base, Range range, Operation& operation);
     Request* access_indirectly(int rank, const Operation& operation, bool wants_request);

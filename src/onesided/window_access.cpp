@@ -15,20 +15,21 @@ constexpr const char* verb_names[] = {"put", "get", "accumulate", "get-accumulat
 
 const char* name(Verb verb) { return verb_names[static_cast<std::size_t>(verb)]; }
 
-void check_count(const Buffer& buffer) {
+[[gnu::always_inline]] inline void check_count(const Buffer& buffer) {
     Bytes size = 0;
     if (buffer.count < 0 || __builtin_mul_overflow(buffer.count, buffer.layout->size(), &size)) [[unlikely]]
         fail(ErrorClass::count, buffer.count, " is not a possible count of a type of ", buffer.layout->size(),
              " bytes");
 }
 
-void check_fit(const Operation& operation, int rank, Bytes source, Bytes destination) {
+[[gnu::always_inline]] inline void check_fit(const Operation& operation, int rank, Bytes source,
+                                             Bytes destination) {
     if (source > destination) [[unlikely]]
         fail(ErrorClass::truncate, "a ", name(operation.verb), " at rank ", rank, " would move ", source,
              " bytes into a buffer of ", destination);
 }
 
-void check_elements(const Operation& operation) {
+[[gnu::always_inline]] inline void check_elements(const Operation& operation) {
     const Layout& target = *operation.target.layout;
     const Element element = target.element();
     if (operation.verb == Verb::compare_and_swap &&
@@ -47,9 +48,10 @@ void check_elements(const Operation& operation) {
 }
 
 // False if there is nothing to move.
-bool check(const Operation& operation, int rank) {
-    for (const Buffer* buffer : {&operation.origin, &operation.result, &operation.target})
-        check_count(*buffer);
+[[gnu::always_inline]] inline bool check(const Operation& operation, int rank) {
+    check_count(operation.target);
+    if (operation.verb != Verb::get) check_count(operation.origin);
+    if (fetches(operation.verb)) check_count(operation.result);
     check_fit(operation, rank, operation.written(), operation.target.size());
     if (fetches(operation.verb)) check_fit(operation, rank, operation.target.size(), operation.result.size());
     if (operation.moved() == 0) return false;
@@ -99,14 +101,8 @@ Request* Window::send_plain(int rank, Operation& operation, bool wants_request) 
                             wants_request);
 }
 
-template Request* Window::send_plain<Verb::put>(int, Operation&, bool);
-template Request* Window::send_plain<Verb::get>(int, Operation&, bool);
-template Request* Window::send_plain<Verb::accumulate>(int, Operation&, bool);
-template Request* Window::send_plain<Verb::get_accumulate>(int, Operation&, bool);
-template Request* Window::send_plain<Verb::compare_and_swap>(int, Operation&, bool);
-
 // Sets the target's base to its offset. What a dynamic window has attached is left to the caller to check.
-inline Range Window::locate(int rank, Bytes disp, Buffer& target, const char* what) {
+[[gnu::always_inline]] inline Range Window::locate(int rank, Bytes disp, Buffer& target, const char* what) {
     const Target& to = targets_[rank];
     Bytes offset = 0;
     Range range{};
@@ -128,7 +124,9 @@ void Window::check_range(int rank, Bytes disp, Buffer buffer) {
         throw not_attached(rank, range);
 }
 
-Request* Window::access_slowly(int rank, Bytes disp, Operation& operation, bool wants_request) {
+template <Verb verb>
+Request* Window::access_any(int rank, Bytes disp, Operation& operation, bool wants_request) {
+    if (operation.verb != verb) __builtin_unreachable();
     if (!check(operation, rank)) return nullptr;
     const Range range = locate(rank, disp, operation.target, name(operation.verb));
     if (exposure_.dynamic) return access_dynamic(rank, range, operation, wants_request);
@@ -137,6 +135,17 @@ Request* Window::access_slowly(int rank, Bytes disp, Operation& operation, bool 
     access_directly(rank, reinterpret_cast<Bytes>(to.memory), range, operation);
     return nullptr;
 }
+
+// The verb is a template argument only so that the compiler drops what it does not need.
+#define SIDEWIRE_INSTANTIATE(verb)                                           \
+    template Request* Window::send_plain<Verb::verb>(int, Operation&, bool); \
+    template Request* Window::access_any<Verb::verb>(int, Bytes, Operation&, bool);
+SIDEWIRE_INSTANTIATE(put)
+SIDEWIRE_INSTANTIATE(get)
+SIDEWIRE_INSTANTIATE(accumulate)
+SIDEWIRE_INSTANTIATE(get_accumulate)
+SIDEWIRE_INSTANTIATE(compare_and_swap)
+#undef SIDEWIRE_INSTANTIATE
 
 Request* Window::access_dynamic(int rank, Range range, Operation& operation, bool wants_request) {
     Control* control = targets_[rank].control;
@@ -163,7 +172,8 @@ Request* Window::access_dynamic(int rank, Range range, Operation& operation, boo
     return nullptr;
 }
 
-inline void Window::access_directly(int rank, Bytes base, Range range, Operation& operation) {
+[[gnu::always_inline]] inline void Window::access_directly(int rank, Bytes base, Range range,
+                                                           Operation& operation) {
     const Target& to = targets_[rank];
     const Protection protection{to.control->ranges, to.striping, range};
     operation.target.base = reinterpret_cast<std::byte*>(base + operation.offset());

@@ -73,7 +73,9 @@ public:
         }
         for (int rank = 0; rank < team_.size(); ++rank)
             if (offers[rank].gpu)
-                return text("rank ", rank, " has a GPU runtime loaded, so its buffers may be GPU memory");
+                return text(
+                    "rank ", rank,
+                    " has a GPU runtime loaded, so its buffers may be GPU memory (see SIDEWIRE_GPU_BUFFERS)");
         check_memory(team_, offers);
         map_targets(offers);
         return {};

@@ -76,7 +76,7 @@ template <Verb verb>
     Operation copy = operation;
     Bytes end = 0;
     if (!inside && !(plain && exposure_.dynamic && !__builtin_add_overflow(offset, bytes, &end)))
-        return access_slowly(rank, disp, copy, wants_request);
+        return access_any<verb>(rank, disp, copy, wants_request);
     copy.target.base = reinterpret_cast<std::byte*>(offset);
     return send_plain<verb>(rank, copy, wants_request);
 }

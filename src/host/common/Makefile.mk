@@ -8,6 +8,7 @@ host_common_sources = \
 	src/host/common/datatypes.hpp \
 	src/host/common/decode.cpp \
 	src/host/common/decode.hpp \
+	src/host/common/description.h \
 	src/host/common/errors.cpp \
 	src/host/common/errors.hpp \
 	src/host/common/hints.cpp \

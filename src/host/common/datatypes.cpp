@@ -85,36 +85,56 @@ LayoutRef decode_or_refuse(MPI_Datatype type, const Contents& contents) {
     }
 }
 
-// The contents of a type small enough for the memo, read with no allocation.
-struct SmallContents {
-    static constexpr int capacity = 40;
+constexpr int memo_capacity = 40;
 
-    explicit SmallContents(MPI_Datatype type) : envelope(type) {}
+// A description as the memo reads it. It keeps only those with predefined children, whose handles are never
+// reused.
+struct Words {
+    Count size() const { return Count{1} + of.integers + of.addresses + of.counts + of.types; }
 
-    Count size() const {
-        return Count{1} + envelope.integers + envelope.addresses + envelope.counts + envelope.types;
-    }
-
-    // The memo keeps only descriptions with predefined children, whose handles are never reused.
     template <class Visit>
     [[gnu::always_inline]] void each(Visit visit) const {
-        visit(std::int64_t{envelope.combiner} * 64 + envelope.counts);
-        for (int i = 0; i < envelope.types; ++i) visit(cached_layouts.key(children[i]));
-        for (int i = 0; i < envelope.integers; ++i) visit(ints[i]);
-        for (int i = 0; i < envelope.addresses; ++i) visit(aints[i]);
-        for (int i = 0; i < envelope.counts; ++i) visit(large[i]);
+        visit(std::int64_t{of.combiner} * 64 + of.counts);
+        for (int i = 0; i < of.types; ++i) visit(cached_layouts.key(of.children[i]));
+        for (int i = 0; i < of.integers; ++i) visit(of.ints[i]);
+        for (int i = 0; i < of.addresses; ++i) visit(of.aints[i]);
+        for (int i = 0; i < of.counts; ++i) visit(of.large[i]);
+    }
+
+    sidewire_description of;
+};
+
+// The contents of a type small enough for the memo, read with no allocation.
+struct SmallContents {
+    explicit SmallContents(MPI_Datatype type) : envelope(type) {}
+
+    bool fits() const {
+        return Count{1} + envelope.integers + envelope.addresses + envelope.counts + envelope.types <=
+               memo_capacity;
+    }
+    Words words() const {
+        return {{envelope.combiner, static_cast<int>(envelope.integers), static_cast<int>(envelope.addresses),
+                 static_cast<int>(envelope.counts), static_cast<int>(envelope.types), ints, aints, large,
+                 children}};
     }
 
     Envelope envelope;
-    int ints[capacity];
-    MPI_Aint aints[capacity];
-    MPI_Count large[capacity];
-    MPI_Datatype children[capacity];
+    int ints[memo_capacity];
+    MPI_Aint aints[memo_capacity];
+    MPI_Count large[memo_capacity];
+    MPI_Datatype children[memo_capacity];
 };
+
+[[gnu::always_inline]] inline const Layout* recall(MPI_Datatype type, const Words& words) {
+    LayoutMemo::Entry* entry = LayoutMemo::local<Registry>().find(words);
+    if (entry == nullptr) return nullptr;
+    return ++entry->hits % hits_per_attribute == 0 ? &attach(type, *entry->layout) : entry->layout.get();
+}
 
 [[gnu::noinline]] const Layout& learn_small(MPI_Datatype type, const SmallContents& small) {
     const Contents contents(small.envelope, small.ints, small.aints, small.large, small.children);
-    if (contents.flat()) return LayoutMemo::local<Registry>().insert(small, decode_or_refuse(type, contents));
+    if (contents.flat())
+        return LayoutMemo::local<Registry>().insert(small.words(), decode_or_refuse(type, contents));
     const Layout* known = attached_layout(type);
     return known != nullptr ? *known : attach(type, *decode_or_refuse(type, contents));
 }
@@ -124,6 +144,19 @@ struct SmallContents {
     if (named && registry->types.contains(type)) return Layout::of(registry->types.at(type));
     if (const Layout* known = attached_layout(type)) return *known;
     return attach(type, *(named ? decode_unknown(type) : decode_or_refuse(type, Contents(type, envelope))));
+}
+
+[[gnu::noinline]] const Layout& ask_host(MPI_Datatype type) {
+    if (cached_layouts.taken(type)) {
+        // It may have an attribute, and have lost its slot to another type.
+        if (const Layout* known = attached_layout(type)) return *known;
+    }
+    SmallContents small(type);
+    if (small.envelope.combiner == MPI_COMBINER_NAMED || !small.fits())
+        return other_layout(type, small.envelope);
+    small.envelope.get_contents(type, small.ints, small.aints, small.large, small.children);
+    const Layout* known = recall(type, small.words());
+    return known != nullptr ? *known : learn_small(type, small);
 }
 
 }  // namespace
@@ -151,19 +184,11 @@ void stop_datatypes() {
 
 const Layout& uncached_layout_of(MPI_Datatype type) {
     if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) fail(ErrorClass::type, "the datatype is null");
-    if (cached_layouts.taken(type)) {
-        // It may have an attribute, and have lost its slot to another type.
-        if (const Layout* known = attached_layout(type)) return *known;
+    if (Words words;
+        peek_description != nullptr && peek_description(type, &words.of) && words.size() <= memo_capacity) {
+        if (const Layout* known = recall(type, words)) return *known;
     }
-    SmallContents small(type);
-    if (small.envelope.combiner == MPI_COMBINER_NAMED || small.size() > SmallContents::capacity) {
-        return other_layout(type, small.envelope);
-    }
-    small.envelope.get_contents(type, small.ints, small.aints, small.large, small.children);
-    LayoutMemo::Entry* entry = LayoutMemo::local<Registry>().find(small);
-    if (entry == nullptr) return learn_small(type, small);
-    if (++entry->hits % hits_per_attribute == 0) return attach(type, *entry->layout);
-    return *entry->layout;
+    return ask_host(type);
 }
 
 const Layout* find_layout(MPI_Datatype type) noexcept {

@@ -6,12 +6,17 @@
 #include <type_traits>
 
 #include "datatype/layout.hpp"
+#include "host/common/description.h"
 
 namespace sidewire {
 
 // After MPI_Init, and before the host tears down. Neither may overlap a look-up.
 void start_datatypes();
 void stop_datatypes();
+
+// Set where the host's own record of a derived type can be read in place.
+using DescriptionReader = bool (*)(MPI_Datatype, sidewire_description*);
+inline constinit DescriptionReader peek_description = nullptr;
 
 // What the host's handles stand for, read with no lock. A slot keeps its first handle until that
 // dies, so a reader that finds its own handle there cannot race with a writer.

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "device/counters.hpp"
+#include "device/loaded_libraries.hpp"
 #include "device/memory/available.hpp"
 #include "device/network/ucx_transport.hpp"
 #include "host/common/datatypes.hpp"
@@ -59,6 +60,7 @@ bool Runtime::configure(Host host, const HostSetting& host_setting) {
         std::fprintf(stderr, "sidewire: %s\n", error.what());
         std::_Exit(EXIT_FAILURE);
     }
+    if (!configuration().settings.gpu_buffers) overlook_gpu_runtimes();
     if (configuration().settings.stats) counters_on = true;
     return configuration().settings.mode() != DeviceMode::off;
 }

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "host/common/description.h"
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -41,6 +43,9 @@ int sidewire_create_module(MPI_Win win, MPI_Comm comm, MPI_Info info, int flavor
 bool sidewire_is_active(void);
 /* Where a window keeps the pointer to its module. */
 extern const size_t sidewire_module_offset;
+
+/* False for a predefined type. */
+bool sidewire_peek_description(MPI_Datatype type, sidewire_description* description);
 
 void sidewire_serve_alloc_mem(void);
 void sidewire_stop_serving_alloc_mem(void);

@@ -1,6 +1,7 @@
 // The device as a whole, for the components' C code.
 
 #include "device/counters.hpp"
+#include "host/common/datatypes.hpp"
 #include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"
 #include "host/openmpi/glue.h"
@@ -29,6 +30,7 @@ unsigned long long sidewire_counter_value(size_t row) { return counted(static_ca
 void sidewire_start_counting() { counters_on = true; }
 
 bool sidewire_configure(bool threads, char* const* values, void (*host_progress)()) {
+    peek_description = sidewire_peek_description;
     return Runtime::configure({threads, host_progress},
                               [&](const Setting& row) -> std::optional<std::string> {
                                   const char* value = values[&row - setting_table().data()];
