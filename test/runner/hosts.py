@@ -28,6 +28,7 @@ class Host:
     over_tcp: dict[str, str]  # Settings that take the host's own traffic off shared memory.
     env: dict[str, str] = field(default_factory=dict)
     python: str | None = None  # An interpreter whose mpi4py was built for this host.
+    devices: tuple[str, ...] = tuple(DEVICES)
 
     @property
     def abi(self) -> str:
@@ -77,7 +78,8 @@ CONDA_HOSTS = [
     conda("ompi5", "openmpi=5", OPEN_MPI_OPTIONS, OPEN_MPI_BINDING, OPEN_MPI_OVER_TCP,
           ["-lmpi_usempif08", "-lmpi_usempi_ignore_tkr", "-lmpi_mpifh"]),
     conda("mpich5", "mpich=5", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]),
-    conda("mvapich", "mvapich", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]),
+    # The UCX that comes with it cannot use TCP over loopback.
+    replace(conda("mvapich", "mvapich", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]), devices=("auto", "cluster")),
     # Intel's package is the run-time alone; it shares MPICH's binary interface.
     conda("impi", "impi_rt", [], ([], []), INTEL_OVER_TCP, ["-lmpifort"], "mpich5", INTEL_ENV),
 ]

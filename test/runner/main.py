@@ -68,7 +68,7 @@ def runs_of(test: Test, options: argparse.Namespace) -> Iterator[Run]:
     else:
         yield from (Run(test, host, device, ranks)
                     for host in hosts if host.python or not test.source.endswith(".py")
-                    for device in options.device
+                    for device in options.device if device in host.devices
                     for ranks in test.ranks.get(device, []) if not options.ranks or ranks in options.ranks)
 
 
