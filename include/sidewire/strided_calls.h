@@ -11,7 +11,8 @@
 enum { SIDEWIRE_PUT_, SIDEWIRE_GET_, SIDEWIRE_ACCUMULATE_ };
 enum { SIDEWIRE_NOT_SERVED_ = -1 };
 
-/* `patches` patches of one shape. Compiled into programs, so a change needs a new name for the entry point.
+/* One patch, or several with no levels. Compiled into programs, so a change needs a new name for the entry
+ * point.
  */
 typedef struct {
     int verb;

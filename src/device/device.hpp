@@ -40,7 +40,7 @@ protected:
 // One process's channels, shared memory and progress. One lock guards all but the arena.
 class Device final : private Receiver {
 public:
-    using Guard = std::unique_lock<SpinLock>;
+    using Guard = std::unique_lock<PoliteLock>;
 
     // Tests pass a transport and a node of their own.
     Device(Settings settings, Host host, TransportMaker make_transport, NodeId node = this_node());
@@ -53,6 +53,7 @@ public:
     bool oversubscribed() const { return node_.oversubscribed(); }
 
     Guard lock() { return Guard(lock_); }
+    bool lock_is_wanted() const { return lock_.wanted(); }
     Guard try_lock() { return {lock_, std::try_to_lock}; }
 
     // For the host's progress loop, and for calls that a program may spin on; true if anything happened.
@@ -109,7 +110,7 @@ private:
     bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) override;
     void answered(Peer& by, bool accepted, ByteView reply) override;
 
-    alignas(cache_line) SpinLock lock_;
+    alignas(cache_line) PoliteLock lock_;
     std::atomic<std::uint64_t> attention_{0};  // orders nothing
     std::atomic<bool> serving_{false};         // publishes thread_
     unsigned active_ = 0;                      // a bit for each service

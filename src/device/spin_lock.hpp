@@ -47,4 +47,29 @@ private:
     std::atomic<bool> held_{false};
 };
 
+// For threads that hold a lock most of the time. The one that is running would always get it back first,
+// so it steps aside while any other waits. A strict queue would instead switch threads on every use.
+class PoliteLock {
+public:
+    bool try_lock() { return !wanted() && lock_.try_lock(); }
+    void lock() {
+        if (!try_lock()) [[unlikely]]
+            contend();
+    }
+    void unlock() { lock_.unlock(); }
+    bool wanted() const { return waiters_.load(std::memory_order_relaxed) != 0; }
+
+private:
+    [[gnu::noinline]] void contend() {
+        if (wanted()) sched_yield();
+        if (lock_.try_lock()) return;
+        waiters_.fetch_add(1, std::memory_order_relaxed);
+        lock_.lock();
+        waiters_.fetch_sub(1, std::memory_order_relaxed);
+    }
+
+    SpinLock lock_;
+    std::atomic<int> waiters_{0};  // orders nothing
+};
+
 }  // namespace sidewire

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 
 // Shorter waits are left undisturbed: they are for a rank that is running.
 constexpr auto yield_after = 50us;
+// Threads are often bound to their rank's one core, and may be waiting for each other.
+constexpr auto yield_to_threads_after = 2us;
 constexpr auto probe_interval = 1s;
 
 void require_alive(Device& device, const Team& team, int rank) {
@@ -52,7 +54,7 @@ Waiting::~Waiting() {
 
 void Waiting::pause_slowly(Device::Guard& guard) {
     const bool held = guard.owns_lock();
-    const bool crowded = device_.oversubscribed();
+    const bool crowded = device_.oversubscribed() || device_.lock_is_wanted();
     if (!held && !crowded && ++spins_ % (device_.serving() ? spins_between_rests : 1024) != 0) {
         if (!device_.serving()) return;
         if (const Device::Guard own = device_.try_lock()) device_.poll();
@@ -69,7 +71,8 @@ void Waiting::pause_slowly(Device::Guard& guard) {
         attend(now);
     }
     device_.host().progress();
-    if (crowded || now - since_ > yield_after) sched_yield();
+    if (crowded || now - since_ > (device_.host().threads ? yield_to_threads_after : yield_after))
+        sched_yield();
     if (held) guard.lock();
 }
 

@@ -35,7 +35,8 @@ public:
 
     // The guard holds the lock again afterwards if it did before.
     void pause(Device::Guard& guard) {
-        if (guard && ++spins_ % spins_between_rests != 0 && !device_.oversubscribed()) [[likely]]
+        if (guard && ++spins_ % spins_between_rests != 0 && !device_.oversubscribed() &&
+            !device_.lock_is_wanted()) [[likely]]
             device_.poll();
         else
             pause_slowly(guard);

@@ -14,6 +14,7 @@ libcore_la_SOURCES += \
 	src/onesided/operation.hpp \
 	src/onesided/perform.cpp \
 	src/onesided/perform.hpp \
+	src/onesided/pieces.hpp \
 	src/onesided/protocol/map_cache.cpp \
 	src/onesided/protocol/map_cache.hpp \
 	src/onesided/protocol/server.cpp \
@@ -29,4 +30,5 @@ libcore_la_SOURCES += \
 	src/onesided/window_active.cpp \
 	src/onesided/window_create.cpp \
 	src/onesided/window_inline.hpp \
+	src/onesided/window_pieces.cpp \
 	src/onesided/window_passive.cpp

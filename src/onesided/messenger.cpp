@@ -40,13 +40,25 @@ Remote& Messenger::connect(std::atomic<Remote*>& slot, const Vigil& vigil, Windo
     return *slot.load(std::memory_order_relaxed);
 }
 
-Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Operation& operation,
-                                 bool as_guest, bool wants_request) {
+void Messenger::enter(Remote& remote, bool as_guest) {
     if (remote.lock == Remote::Lock::none && as_guest) {
         remote.lock = Remote::Lock::wanted;
         remote.mode = LockMode::guest;
     }
     note_work(remote);
+}
+
+void Messenger::issue(Remote& remote, const Pieces& pieces, Bytes disp_unit, bool as_guest) {
+    Device::Guard guard = device_.lock();
+    enter(remote, as_guest);
+    take_lock(guard, remote);
+    remote.route.stream.send_pieces(guard, remote.route, pieces, disp_unit);
+    note_work(remote);
+}
+
+Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Operation& operation,
+                                 bool as_guest, bool wants_request) {
+    enter(remote, as_guest);
     if (remote.lock == Remote::Lock::wanted && !wants_request && hold_back(remote, operation)) return nullptr;
     take_lock(guard, remote);
     if (Request* request = nullptr;

@@ -45,6 +45,7 @@ public:
     // `as_guest`: the epoch is a lock_all, which takes its share of a remote lock on first access.
     [[gnu::always_inline]] Request* issue(Remote& remote, const Operation& operation, bool as_guest,
                                           bool wants_request);
+    void issue(Remote& remote, const Pieces& pieces, Bytes disp_unit, bool as_guest);
     // Sends after the operations so far, without waiting for them.
     void signal(Remote& remote, int index);
     bool all_applied(Remote& remote);
@@ -82,6 +83,7 @@ private:
     struct Pending;
 
     void note_work(Remote& remote);
+    void enter(Remote& remote, bool as_guest);
     Request* issue_slowly(Device::Guard& guard, Remote& remote, const Operation& operation, bool as_guest,
                           bool wants_request);
     bool hold_back(Remote& remote, const Operation& operation);

@@ -38,8 +38,8 @@ public:
     template <Verb verb>
     Request* access(int rank, Bytes disp, Operation operation, bool wants_request = false);
 
-    // Throws as an access to that place would, as far as the origin can tell.
-    void check_range(int rank, Bytes disp, Buffer buffer);
+    // Where the origin can check their ranges, a bad piece keeps all from being moved.
+    void access_pieces(int rank, const Pieces& pieces);
 
     void attach(void* base, Bytes size);
     void detach(const void* base);
@@ -95,6 +95,7 @@ private:
     Window(Engine& engine, std::shared_ptr<const Team> team, const WindowSpec& spec);
 
     Target& target(int rank);
+    Target& open_target(int rank);
     Epoch epoch() const { return epoch_.load(std::memory_order_relaxed); }
     void enter(Epoch epoch) { epoch_.store(epoch, std::memory_order_relaxed); }
     bool locked_all() const { return epoch() >= Epoch::locked_all; }
@@ -109,6 +110,9 @@ private:
     static void count_operation(Counter path, const Operation& operation);
     template <Verb verb>
     Request* send_plain(int rank, Operation& operation, bool wants_request);
+    void check_range(int rank, Bytes disp, Buffer buffer);
+    template <Verb verb>
+    void access_each(int rank, const Pieces& pieces);
     Range locate(int rank, Bytes disp, Buffer& target, const char* what);
     template <Verb verb>
     Request* access_any(int rank, Bytes disp, Operation& operation, bool wants_request);
@@ -135,7 +139,7 @@ private:
     std::atomic<int> until_breath_{0};
     int calls_per_breath_ = 0;
     bool threads_;
-    SpinLock epoch_lock_;
+    PoliteLock epoch_lock_;
 
     Device& device_;
     std::shared_ptr<const Team> team_;
@@ -154,6 +158,7 @@ private:
     Lookout post_lookout_;  // for a program that spins on MPI_Win_test
     std::uint32_t completes_expected_ = 0;
     std::uint32_t barriers_ = 0;
+    std::array<std::uint32_t, 2> arrivals_{};
 };
 
 }  // namespace sidewire

@@ -3,6 +3,13 @@
 #include "onesided/window.hpp"
 
 namespace sidewire {
+namespace {
+
+// A few ranks on one node all signal each other at once: where they share cores, each round of a barrier
+// would cost a switch between processes.
+constexpr int most_in_one_round = 8;
+
+}  // namespace
 
 // A fence may end an epoch without opening one, which shows only in what comes next.
 void Window::begin_fence_epoch(int rank) {
@@ -41,6 +48,12 @@ void Window::await(int index, std::uint32_t count, const Vigil& vigil) {
 void Window::barrier() {
     const Dissemination pattern{team_->rank(), ranks_};
     ++barriers_;
+    if (ranks_ > 2 && ranks_ <= most_in_one_round && !team_->has_remote()) {
+        // A rank may be one barrier ahead of another, so two counters take turns.
+        const int index = Signals::round(static_cast<int>(barriers_ % 2));
+        for (int step = 1; step < ranks_; ++step) signal((pattern.rank + step) % ranks_, index);
+        return await(index, arrivals_[barriers_ % 2] += ranks_ - 1, {team_.get(), any_rank, true});
+    }
     for (int round = 0; round < pattern.rounds(); ++round) {
         signal(pattern.to(round), Signals::round(round));
         await(Signals::round(round), barriers_, {team_.get(), pattern.from(round), true});

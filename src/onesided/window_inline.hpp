@@ -24,6 +24,15 @@ inline bool Window::locked(const Target& target) const {
     return locked_all() || target.epoch.load(std::memory_order_relaxed) >= TargetEpoch::shared;
 }
 
+// A target that the current epoch allows access to.
+[[gnu::always_inline]] inline Window::Target& Window::open_target(int rank) {
+    Target& to = target(rank);
+    if (epoch() < Epoch::fence_in_use && to.epoch.load(std::memory_order_relaxed) == TargetEpoch::none)
+        [[unlikely]]
+        begin_fence_epoch(rank);
+    return to;
+}
+
 // The same count of one contiguous type on every side, with an operation that it allows.
 template <Verb verb>
 [[gnu::always_inline]] inline bool is_plain(const Operation& operation) {
@@ -50,10 +59,7 @@ inline void Window::order_direct(Verb verb) const {
 template <Verb verb>
 [[gnu::always_inline]] inline Request* Window::access(int rank, Bytes disp, Operation operation,
                                                       bool wants_request) {
-    Target& to = target(rank);
-    if (epoch() < Epoch::fence_in_use && to.epoch.load(std::memory_order_relaxed) == TargetEpoch::none)
-        [[unlikely]]
-        begin_fence_epoch(rank);
+    Target& to = open_target(rank);
 
     const Layout& layout = *operation.target.layout;
     Bytes offset = 0;

@@ -19,6 +19,7 @@ struct Mailbox {
     alignas(cache_line) std::atomic<bool> has_letters;    // set after a letter that is not a mere wake-up
     alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
     alignas(cache_line) std::atomic<bool> serving;        // the owner is at work on some ring's packet
+    alignas(cache_line) std::atomic<bool> copying;        // the owner is in a long put or get of its own
 };
 static_assert(sizeof(Mailbox) <= Arena::reserved);
 

@@ -8,7 +8,7 @@ namespace {
 Element element_of(const sidewire_call_& call) {
     if (call.verb != SIDEWIRE_ACCUMULATE_) return Element::byte;
     const Layout& layout = layout_of(call.type);
-    if (layout.size() != layout.grain())
+    if (layout.size() != layout.grain() || !layout.dense())
         fail(ErrorClass::type, "a strided accumulate takes a predefined type");
     if (call.scale != nullptr && !allows_scale(layout.element()))
         fail(ErrorClass::type, "values of type ", name(layout.element()), " cannot be scaled");
@@ -32,7 +32,6 @@ void check_description(const sidewire_call_& call) {
 }
 
 Buffer patch_of(const sidewire_call_& call, Element element, const int* strides) {
-    if (call.levels == 0) return {nullptr, &Layout::of(element), call.counts[0] / size_of(element)};
     std::array<Count, SIDEWIRE_MAX_LEVELS + 1> wide_counts;
     std::array<Bytes, SIDEWIRE_MAX_LEVELS> wide_strides;
     wide_counts[0] = call.counts[0];
@@ -47,14 +46,27 @@ Buffer patch_of(const sidewire_call_& call, Element element, const int* strides)
 }
 
 template <Verb verb>
-void issue_patches(Window& window, const sidewire_call_& call, Op op, Buffer local, Buffer target) {
-    for (int patch = 0; patch < call.patches; ++patch) {
-        local.base = static_cast<std::byte*>(const_cast<void*>(call.locals[patch]));
-        const Buffer none = Operation::nothing();
-        window.access<verb>(call.rank, call.target_disps[patch],
-                            {verb, op, verb == Verb::get ? none : local, verb == Verb::get ? local : none,
-                             target, nullptr, verb == Verb::accumulate ? call.scale : nullptr});
-    }
+void run(Window& window, const sidewire_call_& call, Op op, Element element) {
+    static_assert(sizeof(MPI_Aint) == sizeof(Bytes));
+    const void* scale = verb == Verb::accumulate ? call.scale : nullptr;
+    const std::span locals(call.locals, call.patches);
+    if (call.counts[0] > 0 && std::count(locals.begin(), locals.end(), nullptr) > 0)
+        fail(ErrorClass::buffer, "a buffer is null");
+    if (call.levels == 0)
+        return window.access_pieces(call.rank, {verb, op, element, scale, call.counts[0], locals,
+                                                reinterpret_cast<const Bytes*>(call.target_disps)});
+
+    Operation operation{verb,
+                        op,
+                        Operation::nothing(),
+                        Operation::nothing(),
+                        patch_of(call, element, call.target_strides),
+                        nullptr,
+                        scale};
+    Buffer& local = verb == Verb::get ? operation.result : operation.origin;
+    local = patch_of(call, element, call.local_strides);
+    local.base = static_cast<std::byte*>(const_cast<void*>(locals[0]));
+    window.access<verb>(call.rank, call.target_disps[0], operation);
 }
 
 }  // namespace
@@ -63,20 +75,12 @@ void run_strided(Window& window, const sidewire_call_& call) {
     check_description(call);
     const Element element = element_of(call);
     if (call.rank == MPI_PROC_NULL) return;
-    const Buffer local = patch_of(call, element, call.local_strides);
-    const Buffer target = patch_of(call, element, call.target_strides);
-    for (int patch = 0; patch < call.patches && target.size() > 0; ++patch) {
-        if (call.locals[patch] == nullptr) fail(ErrorClass::buffer, "a buffer is null");
-        // The first is checked as it is issued, before anything has changed.
-        if (patch > 0) window.check_range(call.rank, call.target_disps[patch], target);
-    }
-
     if (call.verb == SIDEWIRE_PUT_)
-        issue_patches<Verb::put>(window, call, Op::replace, local, target);
+        run<Verb::put>(window, call, Op::replace, element);
     else if (call.verb == SIDEWIRE_GET_)
-        issue_patches<Verb::get>(window, call, Op::no_op, local, target);
+        run<Verb::get>(window, call, Op::no_op, element);
     else
-        issue_patches<Verb::accumulate>(window, call, Op::sum, local, target);
+        run<Verb::accumulate>(window, call, Op::sum, element);
 }
 
 }  // namespace sidewire

@@ -7,26 +7,23 @@ Bytes MapCache::cost(const Layout& layout) {
     return layout.footprint() + bookkeeping;
 }
 
-bool MapCache::use(const Layout& layout) {
-    if (!recent_.empty() && recent_.front().get() == &layout) return true;
-    const auto found = by_id_.find(layout.id());
-    if (found == by_id_.end()) return false;
-    recent_.splice(recent_.begin(), recent_, found->second);
-    return true;
+const Layout* MapCache::victim_for(const Layout& layout) {
+    return !held_.empty() && used_ + cost(layout) > capacity_ ? held_[random_() % held_.size()].get()
+                                                              : nullptr;
 }
 
-std::uint64_t MapCache::victim_for(const Layout& layout) const {
-    return !recent_.empty() && used_ + cost(layout) > capacity_ ? recent_.back()->id() : 0;
-}
-
-void MapCache::drop(std::uint64_t id) {
-    const auto entry = by_id_.extract(id).mapped();
-    used_ -= cost(**entry);
-    recent_.erase(entry);
+void MapCache::drop(const Layout& layout) {
+    used_ -= cost(layout);
+    const std::size_t place = places_.at(&layout);
+    places_.at(held_.back().get()) = place;
+    places_.erase(&layout);
+    std::swap(held_[place], held_.back());
+    held_.pop_back();
 }
 
 void MapCache::add(const Layout& layout) {
-    by_id_.emplace(layout.id(), recent_.emplace(recent_.begin(), layout));
+    places_.emplace(&layout, held_.size());
+    held_.emplace_back(layout);
     used_ += cost(layout);
 }
 

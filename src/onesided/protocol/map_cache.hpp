@@ -1,6 +1,6 @@
 #pragma once
 
-#include <list>
+#include <random>
 #include <unordered_map>
 
 #include "datatype/layout.hpp"
@@ -14,11 +14,11 @@ class MapCache {
 public:
     explicit MapCache(Bytes capacity) : capacity_(capacity) {}
 
-    // Whether the target has the map, which then counts as the most recently used.
-    bool use(const Layout& layout);
-    // The id of a map that must go before `layout` fits, or 0. One larger than the cache is held alone.
-    std::uint64_t victim_for(const Layout& layout) const;
-    void drop(std::uint64_t id);
+    bool has(const Layout& layout) const { return places_.contains(&layout); }
+    // A map that must go before `layout` fits, or null. One larger than the cache is held alone. The choice
+    // is random, because programs go through their shapes in cycles, in which the oldest is the next needed.
+    const Layout* victim_for(const Layout& layout);
+    void drop(const Layout& layout);
     void add(const Layout& layout);
 
 private:
@@ -26,8 +26,9 @@ private:
 
     Bytes capacity_;
     Bytes used_ = 0;
-    std::list<LayoutRef> recent_;  // the newest first
-    std::unordered_map<std::uint64_t, std::list<LayoutRef>::iterator> by_id_;
+    std::vector<LayoutRef> held_;
+    std::unordered_map<const Layout*, std::size_t> places_;  // in held_
+    std::minstd_rand random_;
 };
 
 }  // namespace sidewire

@@ -2,6 +2,7 @@
 
 #include "datatype/wire_map.hpp"
 #include "onesided/perform.hpp"
+#include "onesided/pieces.hpp"
 
 namespace sidewire {
 namespace {
@@ -33,7 +34,7 @@ bool whole_elements(Op op, Element element, Bytes bytes) {
 struct Server::Call {
     Peer& from;
     wire::Message message;
-    wire::Shape shape;
+    const std::byte* description;  // its Shape, or its offsets
     const std::byte* payload;
     std::byte* fetched;
     wire::Status status;
@@ -73,7 +74,7 @@ Exposure* Server::find(WindowId id) const {
 
 [[gnu::flatten]] bool Server::serve(Peer& from, ByteView request, ByteSpan reply) {
     while (!request.empty()) {
-        Call call{from, {}, {}, nullptr, nullptr, wire::Status::done};
+        Call call{from, {}, nullptr, nullptr, nullptr, wire::Status::done};
         const wire::Message& message = call.message;
         if (request.size() < sizeof message) return false;
         std::memcpy(&call.message, request.data(), sizeof message);
@@ -81,8 +82,7 @@ Exposure* Server::find(WindowId id) const {
         const Bytes owed = wire::reply_bytes(message);
         if (asked > std::ssize(request) || owed > std::ssize(reply)) return false;
 
-        if ((message.flags & wire::shaped) != 0)
-            std::memcpy(&call.shape, request.data() + sizeof message, sizeof call.shape);
+        call.description = request.data() + sizeof message;
         call.payload = request.data() + wire::head_bytes(message);
         call.fetched = reply.data() + wire::status_bytes(message);
         if (!dispatch(call)) return false;
@@ -106,6 +106,7 @@ inline bool Server::dispatch(Call& call) {
         if (!well_formed(message) || message.bytes == 0 ||
             !whole_elements(message.op, message.element, message.bytes))
             return false;
+        if ((message.flags & wire::listed) != 0) return access_listed(call, *exposure);
         return (message.flags & wire::shaped) != 0 ? access_shaped(call, *exposure)
                                                    : access_dense(call, *exposure);
     }
@@ -144,7 +145,8 @@ inline bool Server::access_dense(Call& call, Exposure& exposure) {
 
 [[gnu::noinline]] bool Server::access_shaped(Call& call, Exposure& exposure) {
     const wire::Message& message = call.message;
-    const wire::Shape& shape = call.shape;
+    wire::Shape shape{};
+    std::memcpy(&shape, call.description, sizeof shape);
     const auto& maps = source(call.from).maps;
     const auto map = maps.find(shape.map);
     if (shape.map != 0 && map == maps.end()) return false;
@@ -163,6 +165,39 @@ inline bool Server::access_dense(Call& call, Exposure& exposure) {
     perform_packed(static_cast<Verb>(message.kind), message.op, target, shape.position, message.bytes,
                    {call.payload, call.fetched, !call.from.remote},
                    {exposure.control->ranges, exposure.striping, range});
+    return true;
+}
+
+[[gnu::noinline]] bool Server::access_listed(Call& call, Exposure& exposure) {
+    const wire::Message& message = call.message;
+    const auto verb = static_cast<Verb>(message.kind);
+    const Count count = message.detail;
+    if (verb > Verb::accumulate || exposure.dynamic || count == 0 || message.bytes % count != 0) return false;
+    const Bytes bytes = message.bytes / count;
+    if (!Layout::of(message.element).dense() || !whole_elements(message.op, message.element, bytes))
+        return false;
+
+    const auto offset = [&](Count piece) {
+        Bytes value = 0;
+        std::memcpy(&value, call.description + piece * sizeof value, sizeof value);
+        return value;
+    };
+    Range starts{offset(0), offset(0)};
+    for (Count piece = 1; piece < count; ++piece)
+        starts = {std::min(starts.begin, offset(piece)), std::max(starts.end, offset(piece))};
+    if (starts.begin < 0 || starts.end > exposure.size - bytes) return false;
+
+    const auto there = [&](Count piece) { return exposure.address(offset(piece)); };
+    std::optional<RangeGuard> guard;
+    if (is_atomic(verb))
+        guard.emplace(exposure.control->ranges, exposure.striping, Range{starts.begin, starts.end + bytes});
+    if (verb == Verb::get)
+        move_pieces(
+            Op::replace, message.element, nullptr, bytes, 0, count,
+            [&](Count piece) { return call.fetched + piece * bytes; }, there);
+    else
+        move_pieces(message.op, message.element, nullptr, bytes, 0, count, there,
+                    [&](Count piece) { return call.payload + piece * bytes; });
     return true;
 }
 

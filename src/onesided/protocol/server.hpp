@@ -57,6 +57,7 @@ private:
     bool dispatch(Call& call);
     bool access_dense(Call& call, Exposure& exposure);
     bool access_shaped(Call& call, Exposure& exposure);
+    bool access_listed(Call& call, Exposure& exposure);
     bool is_exposed(Call& call, const Exposure& exposure, const Buffer& target, Range range);
     bool define_map(Call& call);
     bool lock(Call& call, Exposure& exposure);

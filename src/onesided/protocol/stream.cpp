@@ -83,21 +83,52 @@ void Stream::send(Device::Guard& guard, Route& route, const Operation& operation
     }
 }
 
+void Stream::send_pieces(Device::Guard& guard, Route& route, const Pieces& pieces, Bytes disp_unit) {
+    const Bytes bytes = pieces.bytes;
+    const Count most = std::max<Count>(1, short_bytes_ / (bytes + Bytes{sizeof(Bytes)}));
+    for (Count first = 0, end = 0; first < pieces.count(); first = end) {
+        if (first > 0) outbox_.push();
+        end = std::min(first + most, pieces.count());
+        const wire::Message message{wire::kind_of(pieces.verb),
+                                    pieces.op,
+                                    pieces.element,
+                                    wire::listed,
+                                    route.window,
+                                    0,
+                                    static_cast<std::uint32_t>((end - first) * bytes),
+                                    static_cast<std::uint32_t>(end - first)};
+        auto* offsets = reinterpret_cast<Bytes*>(append(guard, route, message));
+        for (Count piece = first; piece < end; ++piece) *offsets++ = pieces.disps[piece] * disp_unit;
+        route.last_issued = outbox_.newest();
+        if (pieces.verb == Verb::get) {
+            expect(route, message, Operation{Verb::get, Op::no_op}, 0, nullptr);
+            auto& places = expected_.back().places =
+                std::make_unique_for_overwrite<std::byte*[]>(end - first);
+            for (Count piece = first; piece < end; ++piece) places[piece - first] = pieces.local(piece);
+        } else {
+            move_pieces(
+                Op::replace, pieces.element, pieces.scale, bytes, first, end,
+                [&](Count piece) { return reinterpret_cast<std::byte*>(offsets) + (piece - first) * bytes; },
+                [&](Count piece) { return pieces.local(piece); });
+        }
+    }
+}
+
 void Stream::send_control(Device::Guard& guard, Route& route, const wire::Message& message) {
     append(guard, route, message);
     if (wire::reply_bytes(message) > 0) expect(route, message, Operation{Verb::put, Op::no_op}, 0, nullptr);
 }
 
 std::uint64_t Stream::share_map(Device::Guard& guard, Route& route, const Layout& layout) {
-    if (maps_.use(layout)) {
+    if (maps_.has(layout)) {
         count(Counter::map_hits);
         return layout.id();
     }
     const ByteView map = wire_map(layout);
     if (map.size() > INT32_MAX) fail(ErrorClass::type, "the target datatype's description is over 2 GiB");
-    while (const std::uint64_t victim = maps_.victim_for(layout)) {
-        append(guard, route, wire::control(wire::Kind::forget_map, {}, 0, static_cast<Bytes>(victim)));
-        maps_.drop(victim);
+    while (const Layout* victim = maps_.victim_for(layout)) {
+        append(guard, route, wire::control(wire::Kind::forget_map, {}, 0, static_cast<Bytes>(victim->id())));
+        maps_.drop(*victim);
         count(Counter::map_evictions);
     }
     auto message = wire::control(wire::Kind::define_map, {}, static_cast<int>(map.size()),
@@ -139,7 +170,13 @@ void Stream::take_reply(Expected& expected, const std::byte* reply) {
                !(lock_was_queued_ && (message.flags & wire::conditional) != 0)) {
         const std::byte* fetched = reply + wire::status_bytes(message);
         const Buffer result{expected.result, expected.result_layout.get(), expected.result_count};
-        if (result.layout->dense())
+        if (expected.places) {
+            const Bytes bytes = message.bytes / message.detail;
+            move_pieces(
+                Op::replace, Element::byte, nullptr, bytes, 0, message.detail,
+                [&](Count piece) { return expected.places[piece]; },
+                [&](Count piece) { return fetched + piece * bytes; });
+        } else if (result.layout->dense())
             apply(Op::replace, Element::byte, first_byte(result) + expected.position, fetched, message.bytes);
         else
             Segment(result, expected.position).unpack(fetched, message.bytes);

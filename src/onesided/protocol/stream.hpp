@@ -5,6 +5,7 @@
 #include "datatype/transfer.hpp"
 #include "device/fifo.hpp"
 #include "device/wait.hpp"
+#include "onesided/pieces.hpp"
 #include "onesided/protocol/map_cache.hpp"
 #include "onesided/protocol/wire.hpp"
 
@@ -59,6 +60,7 @@ public:
     // Any operation, within a turn.
     void send(Device::Guard& guard, Route& route, const Operation& operation, std::uint8_t flags,
               Request* request);
+    void send_pieces(Device::Guard& guard, Route& route, const Pieces& pieces, Bytes disp_unit);
     void send_control(Device::Guard& guard, Route& route, const wire::Message& message);
 
     bool is_shared() const { return shared_; }
@@ -81,7 +83,8 @@ private:
         Count result_count;
         LayoutRef result_layout;  // held, as the program may free its datatype at once
         Bytes position;
-        Range range;  // of the whole access, for the error message
+        Range range;                           // of the whole access, for the error message
+        std::unique_ptr<std::byte*[]> places;  // in place of `result`, for listed pieces
     };
 
     std::byte* append(Device::Guard& guard, Route& route, const wire::Message& message);

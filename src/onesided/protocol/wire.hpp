@@ -36,6 +36,7 @@ enum Flag : std::uint8_t {
     shaped = 1,       // a Shape follows; without one, the target is `bytes` contiguous bytes at `offset`
     reported = 2,     // the reply has a Status: the origin could not check the range, or asks for a lock
     conditional = 4,  // to be skipped if the sender's last lock message was queued
+    listed = 8,       // the target is `detail` equal pieces, whose offsets follow in place of a Shape
 };
 
 struct Message {
@@ -96,6 +97,7 @@ constexpr Bytes fetched_bytes(const Message& message) {
 }
 
 constexpr Bytes head_bytes(const Message& message) {
+    if ((message.flags & listed) != 0) return sizeof message + message.detail * sizeof message.offset;
     return sizeof message + ((message.flags & shaped) != 0 ? sizeof(Shape) : 0);
 }
 
