@@ -11,7 +11,7 @@ lib_LTLIBRARIES =
 noinst_LTLIBRARIES = libcore.la
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh $(srcdir)/*.md docs
 
 # Everything below the device interface, compiled once for all hosts.
 libcore_la_SOURCES =
@@ -34,3 +34,8 @@ include test/unit/Makefile.mk
 include test/unit/device/Makefile.mk
 include bench/kernels.mk
 include test/unit/network/Makefile.mk
+
+# The tests that need no installation. test/run has the rest.
+if HAVE_GTEST
+TESTS = test/unit/datatype_test test/unit/device_test test/unit/network_test
+endif

@@ -73,7 +73,11 @@ static void names_handles_and_user_attributes_work(void) {
     MPI_Win_set_name(window.win, "ledger");
     MPI_Win_get_name(window.win, name, &length);
     CHECK(strcmp(name, "ledger") == 0, "the name is '%s'", name);
+#ifdef MPI_ABI
+    CHECK(MPI_Win_fromint(MPI_Win_toint(window.win)) == window.win, "the integer handle leads elsewhere");
+#else
     CHECK(MPI_Win_f2c(MPI_Win_c2f(window.win)) == window.win, "the Fortran handle leads elsewhere");
+#endif
     MPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, count_deletion, &key, NULL);
     MPI_Win_set_attr(window.win, key, &deletions);
     CHECK(attribute(window.win, key) == &deletions, "the attribute changed");

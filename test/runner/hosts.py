@@ -81,7 +81,9 @@ CONDA_HOSTS = [
     # The UCX that comes with it cannot use TCP over loopback.
     replace(conda("mvapich", "mvapich", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]), devices=("auto", "cluster")),
     # Intel's package is the run-time alone; it shares MPICH's binary interface.
-    conda("impi", "impi_rt", [], ([], []), INTEL_OVER_TCP, ["-lmpifort"], "mpich5", INTEL_ENV),
+    # Under test/hosts/cluster its ranks still share a node.
+    replace(conda("impi", "impi_rt", [], ([], []), INTEL_OVER_TCP, ["-lmpifort"], "mpich5", INTEL_ENV),
+            devices=("auto", "ucx", "tcp")),
 ]
 LIBRARIES = {host.name: host for host in DEBIAN_HOSTS + CONDA_HOSTS}
 
