@@ -48,7 +48,7 @@ private:
         Count next = 0;
         for (Count i = 0; i < blocks; ++i) {
             const Count length = shortest + below(longest - shortest + 1);
-            next += 1 + below(gap);
+            next += below(gap + 1);
             sequence.add(next * item.extent(), length, item);
             next += length;
         }

@@ -1,6 +1,8 @@
 libcore_la_SOURCES += \
+	src/datatype/blocks.cpp src/datatype/blocks.hpp \
 	src/datatype/builders.cpp src/datatype/builders.hpp \
 	src/datatype/element.hpp \
+	src/datatype/fold.hpp \
 	src/datatype/form.hpp \
 	src/datatype/layout.cpp src/datatype/layout.hpp \
 	src/datatype/memo.hpp \
@@ -20,5 +22,6 @@ libkernels_la_SOURCES = \
 	src/datatype/kernels.cpp src/datatype/kernels.hpp \
 	src/datatype/loops-inl.hpp \
 	src/datatype/operations-inl.hpp \
+	src/datatype/pairs.hpp src/datatype/pairs-inl.hpp \
 	src/datatype/shuffles-inl.hpp \
 	src/datatype/wide-inl.hpp

@@ -19,6 +19,13 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr Bytes widest = SIDEWIRE_HAVE_MASKS ? 64 : HWY_TARGET == HWY_AVX2 ? 32 : 16;
 
+template <class T>
+HWY_INLINE T read(const std::byte* at) {
+    T value;
+    __builtin_memcpy(&value, at, sizeof value);
+    return value;
+}
+
 // `Width` bytes, in the low end of a register where they do not fill one.
 template <Bytes Width>
 using Bits = Vector<std::uint64_t, (Width < 16 ? 16 : Width)>;
@@ -30,9 +37,8 @@ HWY_INLINE Bits<Width> load(const std::byte* at) {
         __builtin_memcpy(&bits, at, Width);
         return bits;
     } else {
-        hwy::UnsignedFromSize<Width> word;
-        __builtin_memcpy(&word, at, Width);
-        return Bits<Width>(Vector<decltype(word), 16>{word});
+        using Word = hwy::UnsignedFromSize<Width>;
+        return Bits<Width>(Vector<Word, 16>{read<Word>(at)});
     }
 }
 
@@ -63,9 +69,22 @@ template <Bytes Width>
 struct Exactly {
     template <class Operation>
     static HWY_INLINE void apply(const Operation& operation, std::byte* to, const std::byte* from, Bytes) {
-        store<Width>(to, result<Width>(operation, to, from));
+        using Lane = typename Operation::Lane;
+        if constexpr (std::is_integral_v<Lane> && Width == sizeof(Lane)) {
+            // One integer is quicker in a general register.
+            const Lane value = operate(operation, read<Lane>(to), read<Lane>(from));
+            __builtin_memcpy(to, &value, Width);
+        } else {
+            store<Width>(to, result<Width>(operation, to, from));
+        }
     }
 };
+
+// The length of a way's blocks, where they are so short that reading their places is much of the work.
+template <class Way>
+inline constexpr Bytes tiny_length = 0;
+template <Bytes Width>
+inline constexpr Bytes tiny_length<Exactly<Width>> = Width <= 16 ? Width : 0;
 
 // From Width to 2 * Width bytes. Both ends are worked out before either is stored, so that the bytes
 // which they share get the same result twice.
@@ -224,6 +243,8 @@ HWY_INLINE void with_length(const Operation& operation, Bytes length, const Loop
         with_width<Operation::unit>(operation, length, loop);
     } else if (length == Operation::unit) {
         loop.template over<Exactly<Operation::unit>>(operation);
+    } else if (Operation::unit <= 8 && length == 2 * Operation::unit) {
+        loop.template over<Exactly<HWY_MIN(2 * Operation::unit, 16)>>(operation);
     } else {
         loop.template over<AnyLength>(operation);
     }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "datatype/blocks.hpp"
+#include "datatype/fold.hpp"
 #include "datatype/memo.hpp"
 
 namespace sidewire {
@@ -54,47 +56,6 @@ LayoutRef nest_form(Form form, std::span<const Loop> loops, Bytes origin, Bytes 
                      extent);
 }
 
-bool alike(const Run& a, const Run& b) { return a.length == b.length; }
-bool alike(const Part& a, const Part& b) { return a.count == b.count && a.layout == b.layout; }
-
-template <class Entry>
-bool repeats(const std::vector<Entry>& entries, std::size_t period) {
-    const Bytes stride = checked_difference(entries[period].offset, entries[0].offset);
-    for (std::size_t i = period; i < entries.size(); ++i) {
-        const Entry& before = entries[i - period];
-        if (!alike(entries[i], before) || checked_difference(entries[i].offset, before.offset) != stride) {
-            return false;
-        }
-    }
-    return true;
-}
-
-// The fewest leading entries whose copies at one stride make up the whole list.
-template <class Entry>
-std::size_t shortest_period(const std::vector<Entry>& entries) {
-    const std::size_t n = entries.size();
-    std::size_t best = n;
-    for (std::size_t divisor = 1; divisor * divisor <= n && divisor < n; ++divisor) {
-        if (n % divisor != 0) continue;
-        if (repeats(entries, divisor)) return divisor;
-        if (divisor > 1 && repeats(entries, n / divisor)) best = n / divisor;
-    }
-    return best;
-}
-
-// Cuts the list down to what does not repeat, and returns the loops that restore it.
-template <class Entry>
-std::vector<Loop> fold(std::vector<Entry>& entries) {
-    std::vector<Loop> loops;
-    for (std::size_t period = 0; (period = shortest_period(entries)) < entries.size();) {
-        const Loop loop{static_cast<Count>(entries.size() / period),
-                        entries[period].offset - entries[0].offset};
-        loops.insert(loops.begin(), loop);
-        entries.resize(period);
-    }
-    return loops;
-}
-
 // How many leading runs one block list can hold; a run that fits in none stands alone.
 std::size_t listable(std::span<const Run> runs) {
     Bytes length = 0;
@@ -112,14 +73,51 @@ LayoutRef nest_runs(Element element, std::span<const Run> runs, std::span<const 
     if (runs.size() == 1) {
         return nest_form({.element = element, .length = runs[0].length}, loops, origin, extent);
     }
-    std::vector<std::int32_t> offsets(runs.size());
-    std::vector<std::int32_t> starts(runs.size() + 1);
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-        offsets[i] = runs[i].offset - runs[0].offset;
-        starts[i + 1] = starts[i] + runs[i].length;
+    Blocks blocks(runs.size());
+    Bytes end = 0;
+    for (const Run& run : runs) blocks.add(run.offset - runs[0].offset, end += run.length);
+    blocks.even_out();
+    return nest_form(blocks.form(element), loops, origin, extent);
+}
+
+// The usual index list, in one pass and with no wider copy of it. Null if it needs more than 32 bits or
+// is otherwise unusual. The result is that of a Sequence.
+template <class Length, class Place>
+LayoutRef list_of_runs(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
+                       Bytes unit, Bytes extent) {
+    const std::size_t first =
+        std::ranges::find_if(lengths, [](Length n) { return n != 0; }) - lengths.begin();
+    if (first == lengths.size() || places.empty()) return {};
+    const std::size_t step = lengths.size() == 1 ? 0 : 1;
+    const Bytes size = item.size();
+    const Bytes base = checked_product(places[first], unit);
+    Blocks blocks(places.size());
+    Bytes packed = 0, end = -1;
+    Count joined = 0, unequal = 0;
+    for (std::size_t i = first; i < places.size(); ++i) {
+        const Length count = lengths[i * step];
+        if (count == 0) continue;
+        std::int32_t offset = 0;
+        const Bytes length = checked_product(count, size);
+        packed = checked_sum(packed, length);
+        if (count < 0 || packed > std::numeric_limits<std::int32_t>::max() ||
+            __builtin_sub_overflow(checked_product(places[i], unit), base, &offset)) {
+            return {};
+        }
+        blocks.add(offset, packed);
+        joined += offset != end ? 1 : 0;
+        unequal |= count ^ lengths[first];
+        end = offset + length;
     }
-    return nest_form({.element = element, .length = starts.back(), .offsets = offsets, .starts = starts},
-                     loops, origin, extent);
+    const Bytes origin = checked_sum(base, item.true_lower());
+    // Spares joining what would only be cut up again.
+    const bool settled = unequal == 0 && Blocks::pieces_pay(std::ssize(blocks), blocks[0].length, joined) &&
+                         shortest_period(blocks) == blocks.size();
+    if (settled) return nest_form(blocks.form(item.element()), {}, origin, extent);
+    if (joined < std::ssize(blocks)) blocks.join();
+    const std::vector<Loop> loops = fold(blocks);
+    blocks.even_out();
+    return nest_form(blocks.form(item.element()), loops, origin, extent);
 }
 
 struct Patch {
@@ -154,6 +152,25 @@ LayoutRef nest(const Layout& item, std::span<const Loop> loops, Bytes origin, By
     }
     return nest_form(item.form(), loops, origin, extent);
 }
+
+template <class Length, class Place>
+LayoutRef index_list(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
+                     Bytes unit, Bytes extent) {
+    if (item.dense() && item.size() > 0) {
+        if (LayoutRef list = list_of_runs(item, lengths, places, unit, extent)) return list;
+    }
+    Sequence sequence;
+    sequence.add(0, 0, item);  // gives an empty list its element
+    for (std::size_t i = 0; i < places.size(); ++i) {
+        const Count length = lengths[lengths.size() == 1 ? 0 : i];
+        if (length != 0) sequence.add(checked_product(places[i], unit), length, item);
+    }
+    return sequence.finish(extent);
+}
+
+template LayoutRef index_list(const Layout&, std::span<const int>, std::span<const int>, Bytes, Bytes);
+template LayoutRef index_list(const Layout&, std::span<const int>, std::span<const Bytes>, Bytes, Bytes);
+template LayoutRef index_list(const Layout&, std::span<const Count>, std::span<const Bytes>, Bytes, Bytes);
 
 void Sequence::add(Bytes offset, Count count, const Layout& item) {
     check_count(count);

@@ -10,6 +10,12 @@ namespace sidewire {
 // Copies of `item` in loops (innermost first), the first copy at `origin`.
 LayoutRef nest(const Layout& item, std::span<const Loop> loops, Bytes origin, Bytes extent);
 
+// Blocks of items at `places`, which count in `unit`s of bytes. There is one length for all, or one for each.
+// The numbers are int or 64 bits wide, as MPI's constructors take them.
+template <class Length, class Place>
+LayoutRef index_list(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
+                     Bytes unit, Bytes extent);
+
 // Items at any offsets, in the order added.
 class Sequence {
 public:

@@ -10,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "datatype/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "datatype/pairs-inl.hpp"
 #include "datatype/shuffles-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
@@ -77,6 +78,10 @@ void install_all() {
     install_pair<float, std::int32_t>(float_int);
     install_pair<float, float>(two_float32);
     install_pair<double, double>(two_float64);
+    install_pair_arrays<short>(short_int);
+    install_pair_arrays<long>(long_int);
+    install_pair_arrays<double>(double_int);
+    install_pair_arrays<long double>(long_double_int);
     install_scaled<std::uint32_t, 1>(int32);
     install_scaled<std::uint64_t, 1>(int64);
     install_scaled<float, 1>(float32);
@@ -129,6 +134,7 @@ void install_wide() {
 }  // namespace HWY_NAMESPACE
 
 KernelTable kernel_table;
+PairKernels pair_kernels;
 
 namespace {
 

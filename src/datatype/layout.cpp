@@ -1,6 +1,8 @@
 #include "datatype/layout.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <cstring>
 #include <limits>
 #include <memory>
 #include <mutex>
@@ -37,21 +39,30 @@ bool equal(const Form& a, const Form& b) {
            std::ranges::equal(a.starts, b.starts) && std::ranges::equal(a.parts, b.parts);
 }
 
-template <class T>
-std::size_t hash_bytes(std::span<const T> values) {
-    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
-}
-
 std::size_t hash_of(const Form& form) {
-    const std::array<std::size_t, 8> fields{static_cast<std::size_t>(form.element),
-                                            static_cast<std::size_t>(form.extent),
-                                            static_cast<std::size_t>(form.origin),
-                                            static_cast<std::size_t>(form.length),
-                                            hash_bytes(form.loops()),
-                                            hash_bytes(form.offsets),
-                                            hash_bytes(form.starts),
-                                            hash_bytes(form.parts)};
-    return hash_bytes(std::span<const std::size_t>(fields));
+    std::uint64_t hash = 0;
+    // The product is off the chain from one step to the next, so a long list costs a cycle a block.
+    const auto mix = [&](std::uint64_t word) { hash = std::rotl(hash, 23) + word * 0x9e3779b97f4a7c15U; };
+    const auto two = [](const std::int32_t& first) {
+        std::uint64_t both = 0;
+        std::memcpy(&both, &first, sizeof both);
+        return both;
+    };
+    for (const Bytes field : {static_cast<Bytes>(form.element), form.extent, form.origin, form.length})
+        mix(field);
+    for (const Loop& loop : form.loops()) {
+        mix(loop.count);
+        mix(loop.stride);
+    }
+    for (std::size_t i = 0; i + 1 < form.offsets.size(); i += 2)
+        mix(two(form.offsets[i]) + std::rotl(two(form.starts[i + 1]), 16));
+    if (!form.offsets.empty()) mix(form.offsets.back());
+    for (const Part& part : form.parts) {
+        mix(part.offset);
+        mix(part.count);
+        mix(part.layout->id());
+    }
+    return hash;
 }
 
 struct InternTable {
@@ -72,22 +83,23 @@ Range hull(Range a, Range b) { return {std::min(a.begin, b.begin), std::max(a.en
 
 Range shifted(Range range, Bytes by) { return {checked_sum(range.begin, by), checked_sum(range.end, by)}; }
 
-// Empty unless the blocks ascend from 0, and are close enough that the marks are about as small as the list.
-std::vector<std::uint64_t> mark_blocks(const Form& form) {
+// Empty unless the blocks ascend from 0, and are close enough that going by the marks could be quicker.
+std::vector<std::uint64_t> mark_blocks(const Form& form, const BlockTraits& traits) {
     const Count blocks = std::ssize(form.offsets);
     if (blocks < 4 || form.offsets[0] != 0) return {};
     const Bytes span = Bytes{form.offsets.back()} + form.length - form.starts[blocks - 1];
-    if (span <= 0 || span > 3 * 64 * blocks) return {};
-    std::vector<std::uint64_t> marks((span + 63) / 64);
-    for (Bytes i = 0, at = 0; i < blocks; ++i) {
-        const Bytes end = Bytes{form.offsets[i]} + form.starts[i + 1] - form.starts[i];
-        if (form.offsets[i] < at || end > span) return {};
-        for (at = form.offsets[i]; at < end;) {
-            const Bytes n = std::min(end - at, 64 - at % 64);
-            marks[at / 64] |= ~std::uint64_t{0} >> (64 - n) << (at % 64);
-            at += n;
-        }
+    if (span <= 0 || span > (traits.uniform() && traits.longest <= 64 ? 32 : 3 * 64) * blocks) return {};
+    // As one long number, the marks are the sum over the blocks of 2^end - 2^begin. Borrows come last.
+    std::vector<std::uint64_t> marks(span / 64 + 1);
+    for (Bytes i = 0, end = 0; i < blocks; ++i) {
+        const Bytes begin = form.offsets[i];
+        if (begin < end) return {};
+        end = begin + form.starts[i + 1] - form.starts[i];
+        if (end > span) return {};
+        marks[begin >> 6] -= std::uint64_t{1} << (begin & 63);
+        marks[end >> 6] += std::uint64_t{1} << (end & 63);
     }
+    for (std::size_t i = 1; i < marks.size(); ++i) marks[i] -= marks[i - 1] >> 63;
     return marks;
 }
 
@@ -101,7 +113,7 @@ struct Layout::Owned : Layout {
           hash(form_hash),
           offsets(form.offsets.begin(), form.offsets.end()),
           starts(form.starts.begin(), form.starts.end()),
-          marks(mark_blocks(form)),
+          marks(mark_blocks(form, block_traits_)),
           parts(form.parts.begin(), form.parts.end()) {
         if (!marks.empty()) block_traits_.marks = marks.data();
         form_.offsets = offsets;
@@ -189,7 +201,7 @@ void Layout::measure_blocks() {
     traits.alignment = bits & -bits;
     run_divisor_ = traits.longest;
     for (Count i = 1; i < runs_ && run_divisor_ != traits.alignment && !traits.uniform(); ++i) {
-        run_divisor_ = std::gcd(run_divisor_, form_.starts[i]);
+        if (form_.starts[i] % run_divisor_ != 0) run_divisor_ = std::gcd(run_divisor_, form_.starts[i]);
     }
     run_divisor_ = std::gcd(run_divisor_, form_.length);
 }

@@ -36,6 +36,13 @@ struct RowLoop {
     }
 };
 
+// The places of packed blocks of one length, which need not be read.
+template <Bytes Length>
+struct Spaced {
+    HWY_INLINE Bytes operator[](Count i) const { return first + i * Length; }
+    Bytes first;
+};
+
 template <bool Uniform>
 struct ListLoop {
     std::byte* to;
@@ -49,6 +56,18 @@ struct ListLoop {
 
     template <class Way, int Unrolled = 1, class Operation>
     HWY_INLINE void over(const Operation& operation) const {
+        if constexpr (Unrolled > 1 && tiny_length < Way >> 0) {
+            const Spaced<tiny_length<Way>> packed{blocks.starts[0]};
+            if (blocks.from_packed()) return between<Way, Unrolled>(operation, blocks.to, packed);
+            if constexpr (!reads_target<Operation>) {
+                if (blocks.to_packed()) return between<Way, Unrolled>(operation, packed, blocks.from);
+            }
+        }
+        between<Way, Unrolled>(operation, blocks.to, blocks.from);
+    }
+
+    template <class Way, int Unrolled, class Operation, class ToPlaces, class FromPlaces>
+    HWY_INLINE void between(const Operation& operation, ToPlaces to_places, FromPlaces from_places) const {
         const Bytes longest = blocks.traits->longest;
         for (Count j = 0; j < repeat.count; ++j) {
             std::byte* target = to + j * repeat.to;
@@ -57,11 +76,11 @@ struct ListLoop {
             for (; Unrolled > 1 && i + Unrolled <= blocks.count; i += Unrolled) {
 #pragma GCC unroll 4
                 for (Count k = 0; k < Unrolled; ++k) {
-                    Way::apply(operation, target + blocks.to[i + k], source + blocks.from[i + k], longest);
+                    Way::apply(operation, target + to_places[i + k], source + from_places[i + k], longest);
                 }
             }
             for (; i < blocks.count; ++i) {
-                Way::apply(operation, target + blocks.to[i], source + blocks.from[i],
+                Way::apply(operation, target + to_places[i], source + from_places[i],
                            Uniform ? longest : blocks.length(i));
             }
         }

@@ -17,7 +17,6 @@ public:
         std::uint64_t hash = 0;
         LayoutRef layout;
         std::vector<std::int64_t> words;
-        std::uint64_t hits = 0;  // for the owner to count
     };
 
     // Each `Owner` has a memo of its own in each thread.
@@ -51,10 +50,15 @@ public:
         entry.words.reserve(description.size());
         description.each([&](std::int64_t word) { entry.words.push_back(word); });
         Set& set = set_of(entry.hash);
-        if (set.back().layout) retired_[retirements_++ % retired_.size()] = std::move(set.back().layout);
+        if (set.back().layout) retire(std::move(set.back().layout));
         std::shift_right(set.begin(), set.end(), 1);
         set.front() = std::move(entry);
         return *set.front().layout;
+    }
+
+    // Keeps a layout alive for eight more insertions or retirements, and no longer.
+    const Layout& retire(LayoutRef layout) {
+        return *(retired_[retirements_++ % retired_.size()] = std::move(layout));
     }
 
 private:
@@ -75,7 +79,7 @@ private:
     Set& set_of(std::uint64_t hash) { return sets_[hash >> (64 - set_bits)]; }
 
     std::array<Set, 1U << set_bits> sets_;
-    // Callers use what they found without a reference, so an evicted layout outlives eight more insertions.
+    // Callers use what they found without a reference, so an evicted layout cannot die at once.
     std::array<LayoutRef, 8> retired_;
     std::size_t retirements_ = 0;
 };

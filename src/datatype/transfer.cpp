@@ -1,6 +1,7 @@
 #include "datatype/transfer.hpp"
 
 #include "datatype/mover.hpp"
+#include "datatype/pairs.hpp"
 
 namespace sidewire {
 namespace {
@@ -185,9 +186,33 @@ struct Box {
     move_any(mover, to, from, position, length);
 }
 
+// Whether the buffer is an array of the predefined `item`.
+bool is_array_of(const Layout& item, const Buffer& buffer) {
+    if (buffer.layout == &item) return true;
+    const Form& form = buffer.layout->form();
+    const Loop loop = form.loop_slots[0];
+    return form.loop_count == 1 && loop.stride == item.extent() && form.length == item.size() &&
+           (buffer.count == 1 || continues(loop.count, loop.stride, form.extent)) && form.parts.empty() &&
+           std::ranges::equal(form.offsets, item.form().offsets) &&
+           std::ranges::equal(form.starts, item.form().starts);
+}
+
+// False unless both sides are arrays of padded pairs.
+bool locate_in_arrays(Op op, const Buffer& to, const Buffer& from, Bytes position, Bytes length) {
+    const Layout& pair = Layout::of(to.layout->element());
+    const PairKernel kernel =
+        (op == Op::minloc ? pair_kernels.minloc
+                          : pair_kernels.maxloc)[static_cast<std::size_t>(pair.element())];
+    if (kernel == nullptr || !is_array_of(pair, to) || !is_array_of(pair, from)) return false;
+    const Bytes skip = position / pair.size() * pair.extent();
+    kernel(offset_by(origin_of(to), skip), offset_by(origin_of(from), skip), length / pair.size());
+    return true;
+}
+
 }  // namespace
 
 void transfer(Op op, const Buffer& to, const Buffer& from, Bytes position, Bytes length) {
+    if ((op == Op::minloc || op == Op::maxloc) && locate_in_arrays(op, to, from, position, length)) return;
     if (op != Op::no_op) move(Mover(kernels_for(op, to.layout->element())), to, from, position, length);
 }
 

@@ -8,13 +8,6 @@ HWY_BEFORE_NAMESPACE();
 namespace sidewire::HWY_NAMESPACE {
 
 template <class T>
-HWY_INLINE T read(const std::byte* at) {
-    T value;
-    std::memcpy(&value, at, sizeof value);
-    return value;
-}
-
-template <class T>
 HWY_INLINE void write(std::byte* at, T value) {
     // The x87 format fills ten bytes; the rest of the object would be stale stack.
     constexpr bool x87 = std::is_same_v<T, long double> && std::numeric_limits<long double>::digits == 64;

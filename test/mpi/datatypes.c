@@ -209,6 +209,38 @@ static void a_type_may_be_freed_while_its_get_is_pending(void) {
     close_locked_window(&window);
 }
 
+static MPI_Datatype picked_words(int count, int shift, int places[]) {
+    MPI_Datatype type;
+    for (int i = 0; i < count; i++) places[i] = 3 * i + (int)(scramble(i + shift) % 3);
+    MPI_Type_create_indexed_block(count, 1, places, MPI_INT64_T, &type);
+    return committed(type);
+}
+
+// A handle is known by its description or by an attribute, depending on its length and on its past.
+static void lists_of_every_length_may_be_kept_or_made_anew(void) {
+    enum { LONGEST = 2500, KEPT = 5 };
+    static const int counts[KEPT] = {7, 30, 60, 700, LONGEST};
+    static int places[KEPT][LONGEST];
+    static int64_t got[LONGEST];
+    Window window = open_locked_window(3 * LONGEST * 8);
+    MPI_Datatype types[KEPT];
+    for (int i = 0; i < 3 * LONGEST; i++) window.words[i] = i;
+    for (int k = 0; k < KEPT; k++) types[k] = picked_words(counts[k], 0, places[k]);
+    settle(&window);
+    for (int round = 0; round < 600; round++) {
+        const int k = round % KEPT;
+        if (round < 300 || round % 41 == 0) {
+            MPI_Type_free(&types[k]);
+            types[k] = picked_words(counts[k], round / 10, places[k]);
+        }
+        MPI_Get(got, counts[k], MPI_INT64_T, next_rank, window.starts[next_rank], 1, types[k], window.win);
+        MPI_Win_flush(next_rank, window.win);
+        for (int i = 0; i < counts[k]; i++) CHECK_EQUAL(got[i], places[k][i]);
+    }
+    for (int k = 0; k < KEPT; k++) MPI_Type_free(&types[k]);
+    close_locked_window(&window);
+}
+
 // Only the last rank has the memory, and only a few of its pages are touched.
 static void displacements_past_four_gibibytes(void) {
     const MPI_Aint far = ((MPI_Aint)1 << 29) + 512, stride = far / 2 * 8;
@@ -243,6 +275,7 @@ int main(int argc, char** argv) {
         CASE(absolute_addresses_from_bottom, EVERY_FLAVOUR, 1),
         CASE(empty_types_move_nothing, EVERY_FLAVOUR, 1),
         CASE(a_type_may_be_freed_while_its_get_is_pending, EACH_PATH, 1),
+        CASE(lists_of_every_length_may_be_kept_or_made_anew, EACH_PATH, 1),
         CASE(displacements_past_four_gibibytes, EACH_PATH | DYNAMIC, 1),
     };
     return run_cases(argc, argv, cases, LENGTH(cases));

@@ -1,6 +1,6 @@
 // Hosts reuse a handle as soon as its type is freed, and only an attribute tells when that happens.
-// An attribute costs more than a small transfer, so a small type built on predefined ones is recognised
-// by its description instead, until it has been used often enough to repay one.
+// An attribute costs more than a small transfer, so a type built on predefined ones is recognised by its
+// description instead, or decoded again, until that has cost enough to repay one.
 #include "host/common/datatypes.hpp"
 
 #include <mutex>
@@ -14,7 +14,26 @@
 namespace sidewire {
 namespace {
 
-constexpr std::uint64_t hits_per_attribute = 1024;
+constexpr int memo_capacity = 40;  // words of a description
+
+// Costs are counted in words decoded. A description this long repays an attribute in one use.
+constexpr Count always_attached = 2048;
+constexpr int cost_of_recalling = 16;
+constexpr int cost_of_decoding = 128;
+constexpr int cost_between_attributes = 16384;
+
+// What the handles of each hash have left to spend before the next attribute. All start with nothing: types
+// that are kept have many handles and get theirs at once, while types made for one use share a few, and
+// seldom do.
+constinit std::array<std::atomic<int>, 4096> allowances{};
+
+// An update lost to another thread only moves the moment, so nothing is ordered.
+bool earns_attribute(MPI_Datatype type, int cost) {
+    std::atomic<int>& allowance = allowances[cached_layouts.key(type) * 0x9e3779b97f4a7c15U >> 52];
+    const int left = allowance.load(std::memory_order_relaxed) - cost;
+    allowance.store(left < 0 ? cost_between_attributes : left, std::memory_order_relaxed);
+    return left < 0;
+}
 
 struct Attribute {
     MPI_Datatype type;
@@ -74,18 +93,16 @@ LayoutRef layout_of_child(MPI_Datatype type) {
     if (const Layout* const* cached = cached_layouts.find(type)) return **cached;
     const Envelope envelope(type);
     if (envelope.combiner == MPI_COMBINER_NAMED) return named_layout(type);
-    return decode(type, Contents(type, envelope), layout_of_child);
+    return decode(type, Contents(type, envelope).description(), layout_of_child);
 }
 
-LayoutRef decode_or_refuse(MPI_Datatype type, const Contents& contents) {
+LayoutRef decode_or_refuse(MPI_Datatype type, const sidewire_description& description) {
     try {
-        return decode(type, contents, layout_of_child);
+        return decode(type, description, layout_of_child);
     } catch (const LayoutError& error) {
         fail(ErrorClass::type, "the datatype cannot be used: ", error.what());
     }
 }
-
-constexpr int memo_capacity = 40;
 
 // A description as the memo reads it. It keeps only those with predefined children, whose handles are never
 // reused.
@@ -94,69 +111,74 @@ struct Words {
 
     template <class Visit>
     [[gnu::always_inline]] void each(Visit visit) const {
-        visit(std::int64_t{of.combiner} * 64 + of.counts);
-        for (int i = 0; i < of.types; ++i) visit(cached_layouts.key(of.children[i]));
-        for (int i = 0; i < of.integers; ++i) visit(of.ints[i]);
-        for (int i = 0; i < of.addresses; ++i) visit(of.aints[i]);
-        for (int i = 0; i < of.counts; ++i) visit(of.large[i]);
+        visit(Count{of.combiner} * 64 + of.counts);
+        for (Count i = 0; i < of.types; ++i) visit(cached_layouts.key(of.children[i]));
+        for (Count i = 0; i < of.integers; ++i) visit(of.ints[i]);
+        for (Count i = 0; i < of.addresses; ++i) visit(of.aints[i]);
+        for (Count i = 0; i < of.counts; ++i) visit(of.large[i]);
+    }
+
+    bool flat() const {
+        return std::all_of(of.children, of.children + of.types,
+                           [](MPI_Datatype child) { return registry->types.contains(child); });
     }
 
     sidewire_description of;
 };
 
-// The contents of a type small enough for the memo, read with no allocation.
-struct SmallContents {
-    explicit SmallContents(MPI_Datatype type) : envelope(type) {}
+[[gnu::always_inline]] inline const Layout* recall(MPI_Datatype type, const Words& words) {
+    const LayoutMemo::Entry* entry = LayoutMemo::local<Registry>().find(words);
+    if (entry == nullptr) return nullptr;
+    return earns_attribute(type, cost_of_recalling) ? &attach(type, *entry->layout) : entry->layout.get();
+}
 
-    bool fits() const {
-        return Count{1} + envelope.integers + envelope.addresses + envelope.counts + envelope.types <=
-               memo_capacity;
-    }
-    Words words() const {
-        return {{envelope.combiner, static_cast<int>(envelope.integers), static_cast<int>(envelope.addresses),
-                 static_cast<int>(envelope.counts), static_cast<int>(envelope.types), ints, aints, large,
-                 children}};
-    }
+// The type may have an attribute, and have lost its slot to another type.
+const Layout* displaced_layout(MPI_Datatype type) {
+    return cached_layouts.taken(type) ? attached_layout(type) : nullptr;
+}
 
-    Envelope envelope;
+[[gnu::noinline]] const Layout& learn(MPI_Datatype type, const Words& words) {
+    if (words.size() >= always_attached || !words.flat()) {
+        const Layout* known = attached_layout(type);
+        return known != nullptr ? *known : attach(type, *decode_or_refuse(type, words.of));
+    }
+    LayoutRef layout = decode_or_refuse(type, words.of);
+    if (earns_attribute(type, cost_of_decoding + static_cast<int>(words.size())))
+        return attach(type, *layout);
+    LayoutMemo& memo = LayoutMemo::local<Registry>();
+    return words.size() <= memo_capacity ? memo.insert(words, std::move(layout))
+                                         : memo.retire(std::move(layout));
+}
+
+[[gnu::noinline]] const Layout& ask_about_named(MPI_Datatype type) {
+    if (registry->types.contains(type)) return Layout::of(registry->types.at(type));
+    const Layout* known = attached_layout(type);
+    return known != nullptr ? *known : attach(type, *decode_unknown(type));
+}
+
+// A description that is small enough for the memo is read with no allocation.
+[[gnu::noinline]] const Layout& ask_host(MPI_Datatype type) {
+    if (const Layout* known = displaced_layout(type)) return *known;
+    const Envelope envelope(type);
+    if (envelope.combiner == MPI_COMBINER_NAMED) return ask_about_named(type);
+    if (Count{1} + envelope.integers + envelope.addresses + envelope.counts + envelope.types > memo_capacity)
+        return learn(type, {Contents(type, envelope).description()});
     int ints[memo_capacity];
     MPI_Aint aints[memo_capacity];
     MPI_Count large[memo_capacity];
-    MPI_Datatype children[memo_capacity];
-};
-
-[[gnu::always_inline]] inline const Layout* recall(MPI_Datatype type, const Words& words) {
-    LayoutMemo::Entry* entry = LayoutMemo::local<Registry>().find(words);
-    if (entry == nullptr) return nullptr;
-    return ++entry->hits % hits_per_attribute == 0 ? &attach(type, *entry->layout) : entry->layout.get();
+    MPI_Datatype types[memo_capacity];
+    const Words words{envelope.get_contents(type, ints, aints, large, types)};
+    if (const Layout* known = recall(type, words)) return *known;
+    const Children children({types, types + envelope.types});
+    return learn(type, words);
 }
 
-[[gnu::noinline]] const Layout& learn_small(MPI_Datatype type, const SmallContents& small) {
-    const Contents contents(small.envelope, small.ints, small.aints, small.large, small.children);
-    if (contents.flat())
-        return LayoutMemo::local<Registry>().insert(small.words(), decode_or_refuse(type, contents));
-    const Layout* known = attached_layout(type);
-    return known != nullptr ? *known : attach(type, *decode_or_refuse(type, contents));
-}
-
-[[gnu::noinline]] const Layout& other_layout(MPI_Datatype type, const Envelope& envelope) {
-    const bool named = envelope.combiner == MPI_COMBINER_NAMED;
-    if (named && registry->types.contains(type)) return Layout::of(registry->types.at(type));
-    if (const Layout* known = attached_layout(type)) return *known;
-    return attach(type, *(named ? decode_unknown(type) : decode_or_refuse(type, Contents(type, envelope))));
-}
-
-[[gnu::noinline]] const Layout& ask_host(MPI_Datatype type) {
-    if (cached_layouts.taken(type)) {
-        // It may have an attribute, and have lost its slot to another type.
-        if (const Layout* known = attached_layout(type)) return *known;
-    }
-    SmallContents small(type);
-    if (small.envelope.combiner == MPI_COMBINER_NAMED || !small.fits())
-        return other_layout(type, small.envelope);
-    small.envelope.get_contents(type, small.ints, small.aints, small.large, small.children);
-    const Layout* known = recall(type, small.words());
-    return known != nullptr ? *known : learn_small(type, small);
+// Derived children are the host's own, which the program may have freed, so those come from the host as
+// copies.
+[[gnu::noinline]] const Layout& learn_in_place(MPI_Datatype type, const Words& words) {
+    if (!words.flat()) return ask_host(type);
+    const Layout* known = displaced_layout(type);
+    return known != nullptr ? *known : learn(type, words);
 }
 
 }  // namespace
@@ -184,11 +206,10 @@ void stop_datatypes() {
 
 const Layout& uncached_layout_of(MPI_Datatype type) {
     if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) fail(ErrorClass::type, "the datatype is null");
-    if (Words words;
-        peek_description != nullptr && peek_description(type, &words.of) && words.size() <= memo_capacity) {
-        if (const Layout* known = recall(type, words)) return *known;
-    }
-    return ask_host(type);
+    Words words;
+    if (peek_description == nullptr || !peek_description(type, &words.of)) return ask_host(type);
+    const Layout* known = words.size() <= memo_capacity ? recall(type, words) : nullptr;
+    return known != nullptr ? *known : learn_in_place(type, words);
 }
 
 const Layout* find_layout(MPI_Datatype type) noexcept {

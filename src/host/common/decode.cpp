@@ -11,6 +11,19 @@ namespace {
 
 using Numbers = std::span<const std::int64_t>;
 
+// The numbers in the order of the constructor's arguments. Addresses follow the integers. Large counts stand
+// for all numbers, except in the two array constructors.
+std::vector<std::int64_t> numbers_of(const sidewire_description& of) {
+    const int leading = of.combiner == MPI_COMBINER_SUBARRAY ? 1 : of.combiner == MPI_COMBINER_DARRAY ? 3 : 0;
+    std::vector<std::int64_t> numbers;
+    numbers.reserve(of.integers + of.addresses + of.counts);
+    numbers.assign(of.ints, of.ints + leading);
+    numbers.insert(numbers.end(), of.large, of.large + of.counts);
+    numbers.insert(numbers.end(), of.ints + leading, of.ints + of.integers);
+    numbers.insert(numbers.end(), of.aints, of.aints + of.addresses);
+    return numbers;
+}
+
 Bytes extent_of(MPI_Datatype type) {
     MPI_Count lower = 0;
     MPI_Count extent = 0;
@@ -29,22 +42,26 @@ LayoutRef vector_of(const Layout& item, Count count, Count length, Bytes stride,
     return nest(item, loops, 0, extent);
 }
 
-// Arguments: the count, one length or one for each block, and displacements in `unit`s.
-LayoutRef indexed(const Layout& item, Numbers numbers, bool one_length, Bytes unit, Bytes extent) {
-    const Count count = numbers[0];
-    const Numbers displacements = numbers.last(count);
-    Sequence sequence;
-    sequence.add(0, 0, item);  // gives an empty list its element
-    for (Count i = 0; i < count; ++i) {
-        const Count length = numbers[one_length ? 1 : 1 + i];
-        if (length != 0) sequence.add(checked_product(displacements[i], unit), length, item);
+// Arguments: the count, one length or one for each block, and the displacements. They can be many, and so are
+// read where they lie.
+LayoutRef indexed(const Layout& item, const sidewire_description& of, bool one_length, bool in_bytes,
+                  Bytes extent) {
+    const Bytes unit = in_bytes ? 1 : item.extent();
+    if (of.counts > 0) {
+        const std::vector<std::int64_t> wide = numbers_of(of);
+        return index_list(item, Numbers(wide).subspan(1, one_length ? 1 : wide[0]),
+                          Numbers(wide).last(wide[0]), unit, extent);
     }
-    return sequence.finish(extent);
+    const std::span<const int> ints(of.ints, of.integers);
+    const std::span<const int> lengths = ints.subspan(1, one_length ? 1 : ints[0]);
+    return in_bytes ? index_list(item, lengths, Numbers(of.aints, ints[0]), unit, extent)
+                    : index_list(item, lengths, ints.last(ints[0]), unit, extent);
 }
 
-LayoutRef structure(const Contents& contents, LayoutRef (*layout_of_child)(MPI_Datatype), Bytes extent) {
-    const std::span<const MPI_Datatype> fields = contents.children();
-    const Numbers numbers = contents.numbers();
+LayoutRef structure(const sidewire_description& of, LayoutRef (*layout_of_child)(MPI_Datatype),
+                    Bytes extent) {
+    const std::span<const MPI_Datatype> fields(of.children, of.types);
+    const std::vector<std::int64_t> numbers = numbers_of(of);
     Sequence sequence;
     LayoutRef field;
     for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -113,15 +130,15 @@ LayoutRef darray(const Layout& item, Numbers numbers, Bytes extent) {
 }
 
 // Of the two kinds of real that take 16 bytes, a compiler picks long double if that is precise enough.
-Element fortran_kind(MPI_Datatype type, const Contents& contents) {
-    if (contents.combiner() == MPI_COMBINER_F90_INTEGER) return element_like(Family::integer, type);
-    const bool extended = contents.numbers()[0] <= std::numeric_limits<long double>::digits10;
-    if (contents.combiner() == MPI_COMBINER_F90_REAL)
+Element fortran_kind(MPI_Datatype type, const sidewire_description& of) {
+    if (of.combiner == MPI_COMBINER_F90_INTEGER) return element_like(Family::integer, type);
+    const bool extended = of.ints[0] <= std::numeric_limits<long double>::digits10;
+    if (of.combiner == MPI_COMBINER_F90_REAL)
         return element_like(extended ? Family::extended : Family::real, type);
     return element_like(extended ? Family::extended_complex : Family::complex, type);
 }
 
-LayoutRef derive(int combiner, Numbers n, const Layout& item, Bytes extent) {
+LayoutRef regular(int combiner, Numbers n, const Layout& item, Bytes extent) {
     switch (combiner) {
         case MPI_COMBINER_DUP:
         case MPI_COMBINER_RESIZED: return nest(item, {}, 0, extent);
@@ -129,10 +146,6 @@ LayoutRef derive(int combiner, Numbers n, const Layout& item, Bytes extent) {
         case MPI_COMBINER_VECTOR:
             return vector_of(item, n[0], n[1], checked_product(n[2], item.extent()), extent);
         case MPI_COMBINER_HVECTOR: return vector_of(item, n[0], n[1], n[2], extent);
-        case MPI_COMBINER_INDEXED: return indexed(item, n, false, item.extent(), extent);
-        case MPI_COMBINER_HINDEXED: return indexed(item, n, false, 1, extent);
-        case MPI_COMBINER_INDEXED_BLOCK: return indexed(item, n, true, item.extent(), extent);
-        case MPI_COMBINER_HINDEXED_BLOCK: return indexed(item, n, true, 1, extent);
         case MPI_COMBINER_SUBARRAY: return subarray(item, n, extent);
         case MPI_COMBINER_DARRAY: return darray(item, n, extent);
         default:
@@ -141,56 +154,40 @@ LayoutRef derive(int combiner, Numbers n, const Layout& item, Bytes extent) {
     }
 }
 
-LayoutRef build(MPI_Datatype type, const Contents& contents, LayoutRef (*layout_of_child)(MPI_Datatype)) {
-    if (contents.combiner() == MPI_COMBINER_STRUCT)
-        return structure(contents, layout_of_child, extent_of(type));
-    if (!contents.children().empty()) {
-        return derive(contents.combiner(), contents.numbers(), *layout_of_child(contents.children()[0]),
-                      extent_of(type));
+LayoutRef derive(const sidewire_description& of, const Layout& item, Bytes extent) {
+    switch (of.combiner) {
+        case MPI_COMBINER_INDEXED: return indexed(item, of, false, false, extent);
+        case MPI_COMBINER_HINDEXED: return indexed(item, of, false, true, extent);
+        case MPI_COMBINER_INDEXED_BLOCK: return indexed(item, of, true, false, extent);
+        case MPI_COMBINER_HINDEXED_BLOCK: return indexed(item, of, true, true, extent);
+        default: return regular(of.combiner, numbers_of(of), item, extent);
     }
-    const Element element = fortran_kind(type, contents);
+}
+
+LayoutRef build(MPI_Datatype type, const sidewire_description& of,
+                LayoutRef (*layout_of_child)(MPI_Datatype)) {
+    if (of.combiner == MPI_COMBINER_STRUCT) return structure(of, layout_of_child, extent_of(type));
+    if (of.types > 0) return derive(of, *layout_of_child(of.children[0]), extent_of(type));
+    const Element element = fortran_kind(type, of);
     return element == Element::mixed ? decode_unknown(type) : Layout::of(element);
 }
 
-bool is_derived(MPI_Datatype type) { return !Envelope(type).predefined(); }
-
 }  // namespace
 
-Contents::Contents(MPI_Datatype type, const Envelope& envelope) : combiner_(envelope.combiner) {
-    // One more of each, since hosts refuse a null array even where it would stay empty.
-    std::vector<int> ints(envelope.integers + 1);
-    std::vector<MPI_Aint> aints(envelope.addresses + 1);
-    std::vector<MPI_Count> large(envelope.counts + 1);
-    children_.resize(envelope.types + 1);
-    envelope.get_contents(type, ints.data(), aints.data(), large.data(), children_.data());
-    children_.pop_back();
-    merge(envelope, ints.data(), aints.data(), large.data());
-}
-
-Contents::Contents(const Envelope& envelope, const int* ints, const MPI_Aint* aints, const MPI_Count* large,
-                   const MPI_Datatype* children)
-    : combiner_(envelope.combiner), children_(children, children + envelope.types) {
-    merge(envelope, ints, aints, large);
-}
-
-Contents::~Contents() {
-    for (MPI_Datatype& child : children_) {
-        if (is_derived(child)) PMPI_Type_free(&child);
+Children::~Children() {
+    for (MPI_Datatype& type : types_) {
+        if (!Envelope(type).predefined()) PMPI_Type_free(&type);
     }
 }
 
-bool Contents::flat() const { return std::ranges::none_of(children_, is_derived); }
-
-// Addresses follow the integers. Large counts stand for all numbers, except in the two array constructors.
-void Contents::merge(const Envelope& envelope, const int* ints, const MPI_Aint* aints,
-                     const MPI_Count* large) {
-    const int leading = combiner_ == MPI_COMBINER_SUBARRAY ? 1 : combiner_ == MPI_COMBINER_DARRAY ? 3 : 0;
-    numbers_.reserve(envelope.integers + envelope.addresses + envelope.counts);
-    numbers_.assign(ints, ints + leading);
-    numbers_.insert(numbers_.end(), large, large + envelope.counts);
-    numbers_.insert(numbers_.end(), ints + leading, ints + envelope.integers);
-    numbers_.insert(numbers_.end(), aints, aints + envelope.addresses);
-}
+// Even an empty array gets an address, since hosts refuse a null one.
+Contents::Contents(MPI_Datatype type, const Envelope& envelope)
+    : ints_(std::make_unique_for_overwrite<int[]>(envelope.integers)),
+      aints_(std::make_unique_for_overwrite<MPI_Aint[]>(envelope.addresses)),
+      large_(std::make_unique_for_overwrite<MPI_Count[]>(envelope.counts)),
+      types_(std::make_unique_for_overwrite<MPI_Datatype[]>(envelope.types)),
+      description_(envelope.get_contents(type, ints_.get(), aints_.get(), large_.get(), types_.get())),
+      children_({types_.get(), types_.get() + envelope.types}) {}
 
 LayoutRef decode_unknown(MPI_Datatype type) {
     MPI_Count lower = 0;
@@ -202,8 +199,9 @@ LayoutRef decode_unknown(MPI_Datatype type) {
     return nest(Layout::of(Element::mixed), {&bytes, 1}, lower, extent_of(type));
 }
 
-LayoutRef decode(MPI_Datatype type, const Contents& contents, LayoutRef (*layout_of_child)(MPI_Datatype)) {
-    LayoutRef layout = build(type, contents, layout_of_child);
+LayoutRef decode(MPI_Datatype type, const sidewire_description& description,
+                 LayoutRef (*layout_of_child)(MPI_Datatype)) {
+    LayoutRef layout = build(type, description, layout_of_child);
     if (layout->size() != host_size(type)) {
         fail(ErrorClass::type, "the datatype holds ", host_size(type),
              " bytes, but its description adds up to ", layout->size());

@@ -2,8 +2,11 @@
 
 #include <mpi.h>
 
+#include <memory>
+
 #include "datatype/layout.hpp"
 #include "device/error.hpp"
+#include "host/common/description.h"
 
 // From the host's description of a datatype to its layout, with no caching.
 namespace sidewire {
@@ -24,14 +27,15 @@ struct Envelope {
     }
 
     // The caller frees the derived types among `children`.
-    void get_contents(MPI_Datatype type, int* ints, MPI_Aint* aints, [[maybe_unused]] MPI_Count* large,
-                      MPI_Datatype* children) const {
+    sidewire_description get_contents(MPI_Datatype type, int* ints, MPI_Aint* aints, MPI_Count* large,
+                                      MPI_Datatype* children) const {
 #if MPI_VERSION >= 4
         check_datatype_call(
             PMPI_Type_get_contents_c(type, integers, addresses, counts, types, ints, aints, large, children));
 #else
         check_datatype_call(PMPI_Type_get_contents(type, integers, addresses, types, ints, aints, children));
 #endif
+        return {combiner, integers, addresses, counts, types, ints, aints, large, children};
     }
 
     // Such types are never freed.
@@ -49,35 +53,39 @@ struct Envelope {
     int combiner;
 };
 
-// What the host says a type was made from. Owns the children.
+// Frees the derived types among those that Envelope::get_contents returned.
+class Children {
+public:
+    explicit Children(std::span<MPI_Datatype> types) : types_(types) {}
+    Children(const Children&) = delete;
+    Children& operator=(const Children&) = delete;
+    ~Children();
+
+private:
+    std::span<MPI_Datatype> types_;
+};
+
+// What the host says a type of any size was made from.
 class Contents {
 public:
     Contents(MPI_Datatype type, const Envelope& envelope);
-    // Takes over what Envelope::get_contents returned.
-    Contents(const Envelope& envelope, const int* ints, const MPI_Aint* aints, const MPI_Count* large,
-             const MPI_Datatype* children);
-    Contents(const Contents&) = delete;
-    Contents& operator=(const Contents&) = delete;
-    ~Contents();
 
-    int combiner() const { return combiner_; }
-    // In the order of the constructor's arguments, whichever of the three arrays they came in.
-    std::span<const std::int64_t> numbers() const { return numbers_; }
-    std::span<const MPI_Datatype> children() const { return children_; }
-    bool flat() const;
+    const sidewire_description& description() const { return description_; }
 
 private:
-    void merge(const Envelope& envelope, const int* ints, const MPI_Aint* aints, const MPI_Count* large);
-
-    int combiner_;
-    std::vector<std::int64_t> numbers_;
-    std::vector<MPI_Datatype> children_;
+    std::unique_ptr<int[]> ints_;
+    std::unique_ptr<MPI_Aint[]> aints_;
+    std::unique_ptr<MPI_Count[]> large_;
+    std::unique_ptr<MPI_Datatype[]> types_;
+    sidewire_description description_;
+    Children children_;
 };
 
 // A named type that is not among predefined_types(): its bytes can be moved but not combined.
 LayoutRef decode_unknown(MPI_Datatype type);
 
 // `layout_of_child` is asked about each child once. Throws LayoutError or Error.
-LayoutRef decode(MPI_Datatype type, const Contents& contents, LayoutRef (*layout_of_child)(MPI_Datatype));
+LayoutRef decode(MPI_Datatype type, const sidewire_description& description,
+                 LayoutRef (*layout_of_child)(MPI_Datatype));
 
 }  // namespace sidewire

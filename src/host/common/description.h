@@ -5,7 +5,7 @@
 /* The arguments that a datatype was made from, as MPI_Type_get_contents gives them, wherever they lie. */
 typedef struct {
     int combiner;
-    int integers, addresses, counts, types;
+    MPI_Count integers, addresses, counts, types;
     const int* ints;
     const MPI_Aint* aints;
     const MPI_Count* large;

@@ -62,6 +62,59 @@ TEST(Layout, OneShapeIsOneObjectHoweverItWasBuilt) {
     EXPECT_NE(looped(Layout::of(Element::int64), {{3, 8}, {4, 80}, {5, 800}}, 4000).get(), box.get());
 }
 
+// Irregular or periodic, equal or ragged, with blocks that touch, are empty, go backwards or lie far away.
+TEST(IndexList, IsTheLayoutOfTheSameSequence) {
+    for (int seed = 0; seed < 3000; ++seed) {
+        Random random(seed);
+        const Type item = random.one_in(8)
+                              ? primitive(Element::double_int)
+                              : repeated(primitive(Element::int32), {{3, 4}}, random.between(0, 5), 12);
+        const Count longest = random.among<Count>({1, 1, 2, 7}), gap = random.among<Count>({0, 1, 2, 8});
+        const Count shortest = random.one_in(2) ? longest : random.between(0, 1);
+        const Count period = random.among<Count>({1, 3, 40, 100});
+        std::vector<Count> lengths, places;
+        for (Count i = 0, next = random.between(-9, 9), n = period * random.between(0, 2); i < n; ++i) {
+            lengths.push_back(i < period ? random.between(shortest, longest) : lengths[i - period]);
+            places.push_back(i < period ? next : places[i - period] + 2000);
+            next += lengths[i] + random.between(0, gap) - (random.one_in(200) ? 300 : 0);
+            if (random.one_in(500)) next += Count{1} << 28;
+        }
+        std::vector<Field> fields{{0, 0, &item}};
+        for (std::size_t i = 0; i < places.size(); ++i)
+            fields.push_back({places[i] * item.extent, lengths[i], &item});
+        const Type expected = listed(fields, 64);
+        if (shortest == longest) lengths = {longest};
+        const LayoutRef list = index_list<Count, Bytes>(*item.layout, lengths, places, item.extent, 64);
+        ASSERT_EQ(list.get(), expected.layout.get()) << seed;
+        std::vector<sidewire::Run> runs(1500);
+        runs.resize(Segment({nullptr, list.get(), 1}).flatten(runs, list->size()));
+        std::vector<Bytes> bytes;
+        for (const sidewire::Run& run : runs) {
+            for (Bytes i = 0; i < run.length; ++i) bytes.push_back(run.offset + i);
+        }
+        ASSERT_EQ(bytes, expected.bytes) << seed;
+    }
+}
+
+TEST(IndexList, KeepsEqualBlocksEqualThoughAFewTouch) {
+    std::vector<int> places{0, 1};
+    for (int i = 2; i < 30; ++i) places.push_back(i * i);
+    const LayoutRef list = index_list<int, int>(real(), std::array{1}, places, 8, 0);
+    EXPECT_TRUE(list->block_traits().uniform());
+    EXPECT_EQ(list->runs(), 30);
+}
+
+TEST(IndexList, OverflowAndNegativeLengthsAreRefused) {
+    const auto list = [](Count length, Bytes place) {
+        return index_list<Count, Bytes>(real(), std::array{Count{1}, length}, std::array{Bytes{0}, place}, 8,
+                                        0);
+    };
+    EXPECT_THROW(list(-1, 5), LayoutError);
+    EXPECT_THROW(list(Count{1} << 61, 5), LayoutError);
+    EXPECT_THROW(list(1, Bytes{1} << 61), LayoutError);
+    EXPECT_EQ(list(Count{1} << 40, 5)->size(), 8 + (Bytes{8} << 40));
+}
+
 TEST(Layout, FieldsOfSeveralElementsAreMixed) {
     Sequence fields;
     fields.add(0, 2, real());

@@ -94,6 +94,21 @@ TEST_P(Transfer, EveryOperationOnEveryElementMatchesTheModel) {
     }
 }
 
+TEST_P(Transfer, ArraysOfPaddedPairsMatchTheModel) {
+    using enum Element;
+    Random random(5);
+    for (const Element element : {short_int, long_int, double_int, long_double_int}) {
+        const Type one = primitive(element);
+        for (Count n = 1; n < 40; ++n) {
+            const Op op = random.among({Op::minloc, Op::maxloc});
+            const Bytes extent = (n + random.between(0, 1)) * one.extent;
+            check_transfer(random, op, one, n, one, n);
+            check_against_array(random, op, repeated(one, {{n, one.extent}}, 3, extent),
+                                random.between(1, 2));
+        }
+    }
+}
+
 TEST_P(Transfer, ApplyMatchesTheModelAtEveryLengthAndAlignment) {
     Random random(2);
     for (const auto& [op, element] : reductions()) {
@@ -145,7 +160,7 @@ Type random_picks(Random& random, Element element, const std::vector<Count>& len
     Bytes next = 0;
     for (const Count length : lengths) {
         fields.push_back({next, length, &one});
-        next += (length + random.between(1, widest_gap)) * one.extent;
+        next += (length + random.between(0, widest_gap)) * one.extent;
     }
     return listed(fields, next);
 }
