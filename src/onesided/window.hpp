@@ -129,15 +129,18 @@ private:
     void end_active_epoch();
 
     void acquire(int rank, LockMode mode);
+    void breathe();
     void finish_flush(Completion completion);
 
     std::unique_ptr<Target[]> targets_;
     int ranks_;
     std::atomic<Epoch> epoch_{Epoch::none};
     std::atomic<int> locks_held_{0};
-    // Calls left until one also drives progress. Threads may race on it, which only shifts that call.
+    // Calls left until one also drives progress. Threads may race on these, which only shifts that call.
     std::atomic<int> until_breath_{0};
-    int calls_per_breath_ = 0;
+    std::atomic<int> breath_gap_{0};
+    std::atomic<int> since_host_{0};
+    int calls_per_breath_ = 0;  // at most
     bool threads_;
     PoliteLock epoch_lock_;
 

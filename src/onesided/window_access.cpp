@@ -60,21 +60,6 @@ const char* name(Verb verb) { return verb_names[static_cast<std::size_t>(verb)];
     return true;
 }
 
-// Keeps a hint to the neighbours set, if there is one, for its lifetime.
-class Raised {
-public:
-    explicit Raised(std::atomic<bool>* flag) : flag_(flag) { set(true); }
-    ~Raised() { set(false); }
-    Raised(const Raised&) = delete;
-    Raised& operator=(const Raised&) = delete;
-
-private:
-    void set(bool value) {
-        if (flag_ != nullptr) flag_->store(value, std::memory_order_relaxed);
-    }
-    std::atomic<bool>* flag_;
-};
-
 bool has_long_runs(const Buffer& buffer, Bytes shortest) {
     return buffer.layout->dense() || buffer.layout->size() / buffer.layout->runs() >= shortest;
 }
@@ -204,9 +189,7 @@ Request* Window::access_dynamic(int rank, Range range, Operation& operation, boo
 }
 
 Request* Window::access_indirectly(int rank, const Operation& operation, bool wants_request) {
-    const bool is_long = operation.moved() >= shortest_cma_run && !is_atomic(operation.verb);
-    const Raised copying(is_long ? &device_.self().neighbour->mailbox().copying : nullptr);
-    if (is_long && access_by_cma(rank, operation)) return nullptr;
+    if (operation.moved() >= shortest_cma_run && access_by_cma(rank, operation)) return nullptr;
     count_operation(team_->peer(rank).remote ? Counter::ucx_operations : Counter::ring_operations, operation);
     Remote& to = remote(rank);
     return messenger_.issue(to, operation, to.locks_by_message && epoch() == Epoch::locked_all,
@@ -216,14 +199,13 @@ Request* Window::access_indirectly(int rank, const Operation& operation, bool wa
 bool Window::access_by_cma(int rank, const Operation& operation) {
     const Peer& peer = team_->peer(rank);
     const Buffer& here = operation.verb == Verb::put ? operation.origin : operation.result;
-    if (peer.remote || !device_.settings().cma) return false;
+    if (is_atomic(operation.verb) || peer.remote || !device_.settings().cma) return false;
     if (!has_long_runs(operation.target, shortest_cma_run) || !has_long_runs(here, 512)) return false;
     if (!peer.neighbour->attachable()) return false;
-    const auto is_copying = [&] { return peer.neighbour->mailbox().copying.load(std::memory_order_relaxed); };
-    const auto seems_free = [&] {
-        return operation.moved() < shortest_probed || (messenger_.is_polling(remote(rank)) && !is_copying());
-    };
-    if (!device_.oversubscribed() && !is_copying() && seems_free()) return false;
+    device_.self().neighbour->note_long_copy();
+    const bool occupied = peer.neighbour->has_copied_since_asked() || device_.oversubscribed();
+    if (!occupied && (operation.moved() < shortest_probed || messenger_.is_polling(remote(rank))))
+        return false;
 
     // Messages of an earlier epoch may still be in the ring.
     if (Remote* earlier = targets_[rank].remote.load(std::memory_order_acquire))

@@ -91,9 +91,9 @@ inline void Window::finish_flush(Completion completion) {
     if (completion == Completion::remote) store_order::at_flush(spec_.flavour == Flavour::shared);
     // A program may spin on an operation and its flush, waiting for a rank that needs our progress.
     const int left = until_breath_.load(std::memory_order_relaxed);
-    until_breath_.store(left > 0 ? left - 1 : calls_per_breath_, std::memory_order_relaxed);
+    until_breath_.store(left - 1, std::memory_order_relaxed);
     if (left <= 0) [[unlikely]]
-        device_.breathe();
+        breathe();
 }
 
 inline void Window::flush(int rank, Completion completion) {

@@ -19,7 +19,7 @@ struct Mailbox {
     alignas(cache_line) std::atomic<bool> has_letters;    // set after a letter that is not a mere wake-up
     alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
     alignas(cache_line) std::atomic<bool> serving;        // the owner is at work on some ring's packet
-    alignas(cache_line) std::atomic<bool> copying;        // the owner is in a long put or get of its own
+    alignas(cache_line) std::atomic<std::uint64_t> long_copies;  // puts and gets that the owner has begun
 };
 static_assert(sizeof(Mailbox) <= Arena::reserved);
 
@@ -41,6 +41,12 @@ public:
     }
     bool attachable();
 
+    void note_long_copy() { mailbox_.long_copies.fetch_add(1, std::memory_order_relaxed); }
+    bool has_copied_since_asked() {
+        const std::uint64_t now = mailbox_.long_copies.load(std::memory_order_relaxed);
+        return long_copies_seen_.exchange(now, std::memory_order_relaxed) != now;
+    }
+
 private:
     enum class Attach : std::uint8_t { untried, works, refused };
 
@@ -49,6 +55,7 @@ private:
     ArenaView& arena_;
     Mailbox& mailbox_;
     pid_t pid_;
+    std::atomic<std::uint64_t> long_copies_seen_{0};
     std::atomic<Attach> attach_{Attach::untried};  // orders nothing
 };
 
