@@ -50,9 +50,17 @@ bool Device::progress() {
         return false;
     }
     push_all();
-    const bool moved = poll();
+    const bool moved = network_ ? poll_eagerly() : poll();
     if (node_.awaits_answers()) node_.nudge(Clock::now());
     if (++progress_calls_ % 64 == 0) watch_for_stalls();
+    return moved;
+}
+
+// A turn of the host's loop takes several polls' time, so for a while after traffic we take the larger share.
+bool Device::poll_eagerly() {
+    bool moved = poll();
+    for (int extra = 0; extra < 8 && eager_polls_ > 0 && !moved; ++extra, --eager_polls_) moved = poll();
+    if (moved) eager_polls_ = 128;
     return moved;
 }
 

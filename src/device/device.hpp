@@ -106,6 +106,7 @@ public:
 
 private:
     Outbox& connect(Peer& peer);
+    bool poll_eagerly();
     void watch_for_stalls();
     bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) override;
     void answered(Peer& by, bool accepted, ByteView reply) override;
@@ -129,6 +130,7 @@ private:
     Node node_;
     std::unique_ptr<Liveness> liveness_;
     unsigned progress_calls_ = 0;
+    int eager_polls_ = 0;
     Clock::time_point next_stall_check_{};
     Clock::time_point next_loss_check_{};
     std::unique_ptr<Network> network_;
