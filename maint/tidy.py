@@ -25,7 +25,7 @@ def mpi_program_flags(source: str) -> list[str]:
     """For the tests, benchmarks and examples, which are compiled for each host outside make."""
     folders = subprocess.check_output(["mpicc.openmpi", "--showme:incdirs"], text=True).split()
     return ["-std=c++20" if source.endswith(".cpp") else "-std=gnu11", "-D_GNU_SOURCE", "-DOMPI_SKIP_MPICXX",
-            "-I../include", "-I../test/mpi/support", *(f"-isystem{folder}" for folder in folders)]
+            "-I../include", "-I../src", "-I../test/mpi/support", *(f"-isystem{folder}" for folder in folders)]
 
 
 def is_clean(source: str, flags: list[str]) -> bool:

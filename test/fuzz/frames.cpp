@@ -180,8 +180,15 @@ std::vector<Input> seed_inputs() {
         seeds.push_back(
             accesses(*layout, dynamic_window, dynamic_address + window_bytes, Verb::accumulate, Op::max));
     }
-    // Seeds that were refused would leave the fuzzer at the door.
+    // Seeds that were refused would leave the fuzzer at the door. One byte further must be refused.
     for (const Input& seed : seeds) require(deliver(seed));
+    for (const LayoutRef& layout : sample_layouts()) {
+        for (const Bytes end : {window_bytes + 1, layout->size() - 1}) {
+            require(!deliver(accesses(*layout, fixed_window, end, Verb::put, Op::replace)));
+            require(
+                !deliver(accesses(*layout, dynamic_window, dynamic_address + end, Verb::put, Op::replace)));
+        }
+    }
     return seeds;
 }
 

@@ -1,5 +1,7 @@
 // Random programs over a network that reorders, against a model that applies each operation in turn.
 
+#include <numeric>
+
 #include "datatype/builders.hpp"
 #include "network/simulation.hpp"
 
@@ -128,8 +130,8 @@ void issue(Window& window, Step& step, Bytes base) {
 }
 
 void run_epoch(Rank& rank, Window& window, Epoch& epoch, bool after_fence, const std::vector<Bytes>& bases) {
-    std::vector<int> all;
-    for (int other = 0; other < rank.size(); ++other) all.push_back(other);
+    std::vector<int> all(rank.size());
+    std::iota(all.begin(), all.end(), 0);
     if (epoch.sync == Sync::fence && !after_fence) window.fence(true);
     if (epoch.sync == Sync::post_and_start) window.post(all, true), window.start(all, true);
     if (epoch.sync == Sync::lock_all) window.lock_all(true);
