@@ -109,7 +109,7 @@ MPI_Request host_request(Request* pending, Owner owner) {
         return finished;
     }
     Device& device = Runtime::get().device();
-    const Share ticket = std::make_shared<Ticket>(owner);
+    const Share ticket = std::make_shared<Ticket>(Ticket{owner});
     const int code = PMPI_Grequest_start(report, let_go, ignore_cancel, new Share(ticket), &ticket->handle);
     if (code == MPI_SUCCESS) {
         open_requests.fetch_add(1, std::memory_order_relaxed);
