@@ -22,15 +22,19 @@ void Blocks::join() {
 void Blocks::even_out() {
     const std::int32_t total = starts_[size_];
     std::int32_t piece = total;
-    for (std::size_t i = 0; i < size_; ++i) piece = std::min(piece, starts_[i + 1] - starts_[i]);
+    for (std::size_t i = 0; i < size_; ++i) {
+        if (starts_[i + 1] - starts_[i] >= piece) continue;
+        piece = starts_[i + 1] - starts_[i];
+        if (total / piece >= most_pieces_per_block * std::ssize(*this)) return;
+    }
     const Count pieces = total / piece;
     if (pieces == std::ssize(*this) || !pieces_pay(pieces, piece, std::ssize(*this))) return;
     Blocks even(pieces);
-    Bytes end = 0;
+    Count n = 0;
     for (std::size_t i = 0; i < size_; ++i) {
         const auto [offset, length] = (*this)[i];
         if (length % piece != 0 || !std::in_range<std::int32_t>(offset + length - piece)) return;
-        for (Bytes at = 0; at < length; at += piece) even.add(offset + at, end += piece);
+        for (Bytes at = 0; at < length; at += piece, ++n) even.set(n, offset + at, (n + 1) * piece);
     }
     *this = std::move(even);
 }

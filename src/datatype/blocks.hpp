@@ -9,9 +9,10 @@ namespace sidewire {
 // A block list under construction, in the 32 bits of a form. Its first block lies at 0.
 class Blocks {
 public:
-    explicit Blocks(std::size_t room)
-        : storage_(std::make_unique_for_overwrite<std::int32_t[]>(2 * room + 1)),
-          starts_(storage_.get() + room) {
+    explicit Blocks(std::size_t size)
+        : storage_(std::make_unique_for_overwrite<std::int32_t[]>(2 * size + 1)),
+          starts_(storage_.get() + size),
+          size_(size) {
         starts_[0] = 0;
     }
 
@@ -20,10 +21,10 @@ public:
     // Only ever shorter.
     void resize(std::size_t size) { size_ = size; }
 
-    // A block whose packed bytes end at `end`. What does not fit is cut off, so the caller checks.
-    void add(Bytes offset, Bytes end) {
-        storage_[size_++] = static_cast<std::int32_t>(offset);
-        starts_[size_] = static_cast<std::int32_t>(end);
+    // Block i, whose packed bytes end at `end`. The caller has checked that both fit.
+    void set(std::size_t i, Bytes offset, Bytes end) {
+        storage_[i] = static_cast<std::int32_t>(offset);
+        starts_[i + 1] = static_cast<std::int32_t>(end);
     }
 
     // Makes one block of those that touch.
@@ -34,16 +35,18 @@ public:
 
     // Equal blocks move more than twice as fast as short ones whose lengths have to be read.
     static bool pieces_pay(Count pieces, Bytes length, Count joined) {
-        return joined >= 16 && length <= 64 && pieces < 2 * joined;
+        return joined >= 16 && length <= 64 && pieces < most_pieces_per_block * joined;
     }
 
     // Points into this object.
     Form form(Element element) const;
 
 private:
+    static constexpr Count most_pieces_per_block = 2;
+
     std::unique_ptr<std::int32_t[]> storage_;  // the offsets, and then the starts
     std::int32_t* starts_;
-    std::size_t size_ = 0;
+    std::size_t size_;
 };
 
 }  // namespace sidewire

@@ -75,46 +75,63 @@ LayoutRef nest_runs(Element element, std::span<const Run> runs, std::span<const 
     }
     Blocks blocks(runs.size());
     Bytes end = 0;
-    for (const Run& run : runs) blocks.add(run.offset - runs[0].offset, end += run.length);
+    for (std::size_t i = 0; i < runs.size(); ++i)
+        blocks.set(i, runs[i].offset - runs[0].offset, end += runs[i].length);
     blocks.even_out();
     return nest_form(blocks.form(element), loops, origin, extent);
 }
 
-// The usual index list, in one pass and with no wider copy of it. Null if it needs more than 32 bits or
-// is otherwise unusual. The result is that of a Sequence.
-template <class Length, class Place>
-LayoutRef list_of_runs(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
-                       Bytes unit, Bytes extent) {
-    const std::size_t first =
-        std::ranges::find_if(lengths, [](Length n) { return n != 0; }) - lengths.begin();
-    if (first == lengths.size() || places.empty()) return {};
-    const std::size_t step = lengths.size() == 1 ? 0 : 1;
-    const Bytes size = item.size();
-    const Bytes base = checked_product(places[first], unit);
-    Blocks blocks(places.size());
-    Bytes packed = 0, end = -1;
-    Count joined = 0, unequal = 0;
+struct Survey {
+    bool fits;     // in 32 bits, with no negative length
+    bool uniform;  // all blocks have one length
+    Count joined;  // how many there would be once those that touch were joined
+};
+
+// Lists the blocks that are not empty, of which the first is given. The arithmetic wraps, and is checked once
+// at the end: every value that must fit in 32 bits is ORed into one word.
+template <class LengthOf, class Place>
+[[gnu::noinline]] Survey list_blocks(Blocks& blocks, LengthOf length_of, std::span<const Place> places,
+                                     std::size_t first, std::uint64_t size, std::uint64_t unit) {
+    constexpr std::uint64_t bias = std::uint64_t{1} << 31;
+    const std::uint64_t first_count = length_of(first), first_place = places[first];
+    // With the first place within 2^62 of zero, no distance from it can wrap round to a small one.
+    std::uint64_t packed = 0, end = 1, unequal = 0, counts = size,
+                  spans = (unit + bias) | (first_place + (bias << 31)) >> 31;
+    Count n = 0, joined = 0;
     for (std::size_t i = first; i < places.size(); ++i) {
-        const Length count = lengths[i * step];
+        const std::uint64_t count = length_of(i);
         if (count == 0) continue;
-        std::int32_t offset = 0;
-        const Bytes length = checked_product(count, size);
-        packed = checked_sum(packed, length);
-        if (count < 0 || packed > std::numeric_limits<std::int32_t>::max() ||
-            __builtin_sub_overflow(checked_product(places[i], unit), base, &offset)) {
-            return {};
-        }
-        blocks.add(offset, packed);
+        const std::uint64_t distance = places[i] - first_place, offset = distance * unit;
+        packed += count * size;
+        counts |= count | packed;
+        spans |= (distance + bias) | (offset + bias);
+        blocks.set(n++, static_cast<Bytes>(offset), static_cast<Bytes>(packed));
         joined += offset != end ? 1 : 0;
-        unequal |= count ^ lengths[first];
-        end = offset + length;
+        unequal |= count ^ first_count;
+        end = offset + count * size;
     }
-    const Bytes origin = checked_sum(base, item.true_lower());
+    blocks.resize(n);
+    return {counts < bias && spans < 2 * bias, unequal == 0, joined};
+}
+
+// The usual index list, with no wider copy of it. Null if it is empty or does not fit in one block list. The
+// result is that of a Sequence.
+template <class LengthOf, class Place>
+LayoutRef list_of_runs(const Layout& item, LengthOf length_of, std::span<const Place> places, Bytes unit,
+                       Bytes extent) {
+    std::size_t first = 0;
+    while (first < places.size() && length_of(first) == 0) ++first;
+    if (first == places.size()) return {};
+    Blocks blocks(places.size());
+    const auto [fits, uniform, joined] = list_blocks(blocks, length_of, places, first, item.size(), unit);
+    if (!fits) return {};
+    const Count n = std::ssize(blocks);
+    const Bytes origin = checked_sum(checked_product(places[first], unit), item.true_lower());
     // Spares joining what would only be cut up again.
-    const bool settled = unequal == 0 && Blocks::pieces_pay(std::ssize(blocks), blocks[0].length, joined) &&
+    const bool settled = uniform && Blocks::pieces_pay(n, blocks[0].length, joined) &&
                          shortest_period(blocks) == blocks.size();
     if (settled) return nest_form(blocks.form(item.element()), {}, origin, extent);
-    if (joined < std::ssize(blocks)) blocks.join();
+    if (joined < n) blocks.join();
     const std::vector<Loop> loops = fold(blocks);
     blocks.even_out();
     return nest_form(blocks.form(item.element()), loops, origin, extent);
@@ -157,7 +174,13 @@ template <class Length, class Place>
 LayoutRef index_list(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
                      Bytes unit, Bytes extent) {
     if (item.dense() && item.size() > 0) {
-        if (LayoutRef list = list_of_runs(item, lengths, places, unit, extent)) return list;
+        LayoutRef list =
+            lengths.size() == 1
+                ? list_of_runs(
+                      item, [length = lengths[0]](std::size_t) { return length; }, places, unit, extent)
+                : list_of_runs(
+                      item, [lengths](std::size_t i) { return lengths[i]; }, places, unit, extent);
+        if (list) return list;
     }
     Sequence sequence;
     sequence.add(0, 0, item);  // gives an empty list its element

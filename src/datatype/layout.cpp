@@ -184,21 +184,24 @@ Layout::Layout(const Form& form) : size_(form.length), form_(form), references_(
 }
 
 void Layout::measure_blocks() {
-    BlockTraits& traits = block_traits_;
-    bounds_ = no_bounds;
-    traits.shortest = traits.closest = std::numeric_limits<Bytes>::max();
-    runs_ = std::ssize(form_.offsets);
-    Bytes bits = 0;
-    for (Count i = 0; i < runs_; ++i) {
-        const Bytes offset = form_.offsets[i];
-        const Bytes length = form_.starts[i + 1] - form_.starts[i];
-        bounds_ = hull(bounds_, {offset, offset + length});
+    const std::span<const std::int32_t> offsets = form_.offsets, starts = form_.starts;
+    runs_ = std::ssize(offsets);
+    // Plain locals, since this runs for every block of a list that may be used only once.
+    Bytes shortest = starts[1] - starts[0], longest = shortest, closest = std::numeric_limits<Bytes>::max();
+    Bytes previous = offsets[0], lowest = previous, highest = previous + longest, bits = previous | longest;
+    for (std::size_t i = 1; i < offsets.size(); ++i) {
+        const Bytes offset = offsets[i];
+        const Bytes length = starts[i + 1] - starts[i];
+        lowest = std::min(lowest, offset);
+        highest = std::max(highest, offset + length);
         bits |= offset | length;
-        traits.shortest = std::min(traits.shortest, length);
-        traits.longest = std::max(traits.longest, length);
-        if (i > 0) traits.closest = std::min(traits.closest, std::abs(offset - form_.offsets[i - 1]));
+        shortest = std::min(shortest, length);
+        longest = std::max(longest, length);
+        closest = std::min(closest, std::abs(offset - previous));
+        previous = offset;
     }
-    traits.alignment = bits & -bits;
+    bounds_ = {lowest, highest};
+    const BlockTraits& traits = block_traits_ = {shortest, longest, closest, bits & -bits};
     run_divisor_ = traits.longest;
     for (Count i = 1; i < runs_ && run_divisor_ != traits.alignment && !traits.uniform(); ++i) {
         if (form_.starts[i] % run_divisor_ != 0) run_divisor_ = std::gcd(run_divisor_, form_.starts[i]);

@@ -146,7 +146,11 @@ bool Mover::marks_pay(const BlockList& blocks) const {
     const Count cost_of_blocks = blocks.count * steps_per_block * (traits.uniform() ? 4 : 7);
     if (blocks.to == blocks.from) return 6 * windows < cost_of_blocks;
     const bool one_side_packed = blocks.from_packed() || (blocks.to_packed() && !kernels_.reads_target);
-    return one_side_packed && traits.alignment >= 4 && 10 * windows < cost_of_blocks;
+    // Single words to or from a packed side have a kernel that takes half the time.
+    const bool words =
+        traits.uniform() && traits.longest <= 16 && std::has_single_bit<std::uint64_t>(traits.longest);
+    return one_side_packed && traits.alignment >= 4 &&
+           (words && !kernels_.reads_target ? 20 : 10) * windows < cost_of_blocks;
 }
 
 void Mover::list(Place at, const BlockList& blocks, const Steps& repeat) const {

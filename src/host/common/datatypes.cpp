@@ -14,7 +14,9 @@
 namespace sidewire {
 namespace {
 
-constexpr int memo_capacity = 40;  // words of a description
+// In words of a description.
+constexpr int memo_capacity = 40;
+constexpr Count longest_kept = 16384;  // past its type's end, by the memo's last few retirements
 
 // Costs are counted in words decoded. A description this long repays an attribute in one use.
 constexpr Count always_attached = 2048;
@@ -138,16 +140,19 @@ const Layout* displaced_layout(MPI_Datatype type) {
 }
 
 [[gnu::noinline]] const Layout& learn(MPI_Datatype type, const Words& words) {
-    if (words.size() >= always_attached || !words.flat()) {
+    if (words.size() > longest_kept || !words.flat()) {
         const Layout* known = attached_layout(type);
         return known != nullptr ? *known : attach(type, *decode_or_refuse(type, words.of));
     }
-    LayoutRef layout = decode_or_refuse(type, words.of);
-    if (earns_attribute(type, cost_of_decoding + static_cast<int>(words.size())))
-        return attach(type, *layout);
     LayoutMemo& memo = LayoutMemo::local<Registry>();
-    return words.size() <= memo_capacity ? memo.insert(words, std::move(layout))
-                                         : memo.retire(std::move(layout));
+    LayoutRef made = decode_or_refuse(type, words.of);
+    const bool earned = words.size() >= always_attached ||
+                        earns_attribute(type, cost_of_decoding + static_cast<int>(words.size()));
+    // A long list also outlives its attribute. Freed along with the host's larger record of it, it would make
+    // malloc give the pages back, and the next type fault them in again.
+    const Layout& layout = words.size() <= memo_capacity && !earned ? memo.insert(words, std::move(made))
+                                                                    : memo.retire(std::move(made));
+    return earned ? attach(type, layout) : layout;
 }
 
 [[gnu::noinline]] const Layout& ask_about_named(MPI_Datatype type) {
