@@ -19,13 +19,13 @@ bool Neighbour::attachable() {
     return attach_.load(std::memory_order_relaxed) == Attach::works;
 }
 
-bool Neighbour::cross(bool outward, const Buffer& here, const Buffer& there, Bytes bytes) {
+bool Neighbour::cross(bool outward, const Buffer& here, const Buffer& there, Bytes start, Bytes end) {
     constexpr Bytes longest_call = Bytes{1} << 30;
     const auto copy = outward ? process_vm_writev : process_vm_readv;
     std::array<iovec, 256> near;
     std::array<iovec, 256> far;
-    for (Bytes position = 0; position < bytes;) {
-        const Bytes limit = std::min(bytes - position, longest_call);
+    for (Bytes position = start; position < end;) {
+        const Bytes limit = std::min(end - position, longest_call);
         const std::size_t near_count = Segment(here, position).iovecs(near, limit);
         const std::size_t far_count = Segment(there, position).iovecs(far, limit);
         const ssize_t moved = copy(pid_, near.data(), near_count, far.data(), far_count, 0);

@@ -34,10 +34,10 @@ public:
     // Cross-memory attach: copies `bytes` packed bytes between a buffer here and one in the neighbour,
     // whose base is an address there. False where the system does not allow it.
     bool write(const Buffer& there, const Buffer& here, Bytes bytes) {
-        return cross(true, here, there, bytes);
+        return cross(true, here, there, 0, bytes);
     }
-    bool read(const Buffer& here, const Buffer& there, Bytes bytes) {
-        return cross(false, here, there, bytes);
+    bool read(const Buffer& here, const Buffer& there, Bytes bytes, Bytes start = 0) {
+        return cross(false, here, there, start, start + bytes);
     }
     bool attachable();
 
@@ -50,7 +50,7 @@ public:
 private:
     enum class Attach : std::uint8_t { untried, works, refused };
 
-    bool cross(bool outward, const Buffer& here, const Buffer& there, Bytes bytes);
+    bool cross(bool outward, const Buffer& here, const Buffer& there, Bytes start, Bytes end);
 
     ArenaView& arena_;
     Mailbox& mailbox_;
