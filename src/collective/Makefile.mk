@@ -13,6 +13,8 @@ libcore_la_SOURCES += \
 	src/collective/mail.cpp \
 	src/collective/mail.hpp \
 	src/collective/partition.cpp \
+	src/collective/pull.cpp \
+	src/collective/pull.hpp \
 	src/collective/reduce.hpp \
 	src/collective/roster.cpp \
 	src/collective/roster.hpp \

@@ -8,7 +8,7 @@ namespace sidewire {
 namespace {
 
 // From here on, moving less data is worth more rounds.
-constexpr Bytes long_on_node = Bytes{8} << 10;
+constexpr Bytes long_on_node = Tray::capacity;
 constexpr Bytes long_between_nodes = Bytes{32} << 10;
 
 AllreduceAlgorithm choose_on_node(const Party& party, Bytes bytes) {
@@ -17,7 +17,7 @@ AllreduceAlgorithm choose_on_node(const Party& party, Bytes bytes) {
         (divisible || party.allreduce != AllreduceAlgorithm::partitioned))
         return party.allreduce;
     const int ranks = party.boards.size();
-    if (bytes >= std::max<Bytes>(long_on_node, ranks * 256)) return AllreduceAlgorithm::partitioned;
+    if (bytes > std::max<Bytes>(long_on_node, ranks * 256)) return AllreduceAlgorithm::partitioned;
     // A tree has fewer readers in all, and is enough where only the leader needs the result.
     const bool few = ranks <= Tree::radix && party.roster.nodes() == 1;
     return few ? AllreduceAlgorithm::doubling : AllreduceAlgorithm::tree;

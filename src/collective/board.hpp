@@ -1,8 +1,8 @@
 #pragma once
 
-// How the ranks of a communicator talk on one node. Each has a board in shared memory, on which it alone
-// writes, and from which any number of others read. The ranks count turns alike, and a rank posts at most
-// once a turn, so a reader knows which cell to watch and which number to expect in it.
+// How the ranks of a communicator talk on one node. Each has a board in shared memory, on which it posts, and
+// from which any number of others read. The ranks count turns alike, and a rank posts at most once a turn, so
+// a reader knows which cell to watch and which number to expect in it.
 
 #include <array>
 #include <atomic>
@@ -16,22 +16,45 @@ namespace sidewire {
 
 using Turn = std::uint64_t;
 
-// The start of a board, which must be zero at first. The tree and the two areas for long posts follow.
-struct BoardHead {
+// The head of a post. A tiny one rides in the same cache line.
+struct alignas(cache_line) Cell {
     static constexpr Bytes inline_bytes = 48;
-    static constexpr Turn cell_count = 64;
 
-    struct alignas(cache_line) Cell {
-        std::atomic<Turn> turn;  // publishes the post
-        Bytes call_bytes;        // the size of the writer's call
-        union {
-            std::array<std::byte, inline_bytes> content;
-            Bytes offset;  // of a longer post, from the start of the board
-        };
+    std::atomic<Turn> turn;  // publishes the post
+    Bytes call_bytes;        // the size of the writer's call
+    union {
+        std::array<std::byte, inline_bytes> content;
+        Bytes distance;  // from the cell to a longer post
     };
 
+    bool holds(Turn wanted) const { return turn.load(std::memory_order_acquire) == wanted; }
+    std::byte* post(Bytes bytes) {
+        return bytes <= inline_bytes ? content.data() : reinterpret_cast<std::byte*>(this) + distance;
+    }
+    void publish(Turn now, const std::byte* post, Bytes size_of_call) {
+        if (post != content.data()) distance = post - reinterpret_cast<std::byte*>(this);
+        call_bytes = size_of_call;
+        turn.store(now, std::memory_order_release);
+    }
+};
+
+// Two ranks that swap data again and again have two of these, and each writes in the one that it last read.
+// That needs no acknowledgement, and the lines are in its cache already, which nearly halves the time.
+struct alignas(2 * cache_line) Tray {
+    static constexpr Bytes capacity = 8 << 10;
+
+    Cell cell;
+    alignas(2 * cache_line) std::array<std::byte, capacity> data;
+
+    std::byte* room(Bytes bytes) { return bytes <= Cell::inline_bytes ? cell.content.data() : data.data(); }
+};
+
+// The start of a board. The tree, a tray for each round of doubling, and two areas for long posts follow.
+struct BoardHead {
+    static constexpr Turn cell_count = 64;
+
     std::array<Cell, cell_count> cells;
-    // The owner has read all that it will of the turns before this. Releases their room to the writers.
+    // The owner is done with all posts of the turns before this. Releases their room to their writers.
     alignas(2 * cache_line) std::atomic<Turn> read_up_to;
     // The ranks that will never look at this board again. Releases the board to its owner.
     alignas(2 * cache_line) std::atomic<int> leavers;
@@ -45,41 +68,36 @@ struct BoardHead {
 // One rank's view of its node's boards. Used by one thread at a time.
 class Boards {
 public:
-    // A rank may post this much, in at most 16 turns, between two calls of `release`. Then no post waits
-    // for room that only a later step could free.
-    static Bytes stage_bytes(int ranks);
+    // The longest post. A rank releases a turn before it posts for the third time since, so that no
+    // post waits for room that only a later step could free.
+    static Bytes longest_post(int ranks) { return std::min(ranks - 1, 8) * (Bytes{32} << 10); }
     static Bytes bytes_for(int ranks);
+    // Touches no more of the memory than it must.
+    static BoardHead& prepare(std::byte* memory, int ranks);
 
     Boards() = default;
     Boards(std::vector<BoardHead*> boards, int rank);
 
     int rank() const { return rank_; }
-    int size() const { return static_cast<int>(boards_.size()); }
+    int size() const { return size_; }
     Turn next_turn() const { return next_turn_; }
     Turn take_turn() { return next_turn_++; }
+    void skip_turns(Count turns) { next_turn_ += turns; }
+    Cell& cell(int rank, Turn turn) const { return boards_[rank]->cells[turn % BoardHead::cell_count]; }
 
     // Where to write this turn's post; null until the readers of older ones have made room.
     std::byte* open(Turn turn, Bytes bytes) {
         if (turn >= floor_ + BoardHead::cell_count && !raise_floor(turn + 1 - BoardHead::cell_count))
             return nullptr;
-        return bytes <= BoardHead::inline_bytes ? cell(*own_, turn).content.data() : open_long(turn, bytes);
+        return bytes <= Cell::inline_bytes ? cell(rank_, turn).content.data() : open_long(turn, bytes);
     }
-    void publish(Turn turn, Bytes bytes, Bytes call_bytes) {
-        BoardHead::Cell& own = cell(*own_, turn);
-        if (bytes > BoardHead::inline_bytes) own.offset = long_offset_;
-        own.call_bytes = call_bytes;
-        own.turn.store(turn, std::memory_order_release);
-        if (bytes > BoardHead::inline_bytes && bytes <= longest_short_post) claim_ahead(bytes);
-    }
+    // After a post: gets ready for another of its size.
+    void claim_ahead(Bytes bytes);
 
-    // Null until that rank has posted in that turn.
-    const BoardHead::Cell* find(int rank, Turn turn) const {
-        const BoardHead::Cell& theirs = cell(*boards_[rank], turn);
-        return theirs.turn.load(std::memory_order_acquire) == turn ? &theirs : nullptr;
-    }
-    const std::byte* content(int rank, const BoardHead::Cell& post, Bytes bytes) const {
-        if (bytes <= BoardHead::inline_bytes) return post.content.data();
-        return reinterpret_cast<const std::byte*>(boards_[rank]) + post.offset;
+    // Swaps are counted apart from turns, once for all their rounds.
+    Turn take_swap() { return ++swaps_; }
+    Tray& tray(int rank, int round) const {
+        return reinterpret_cast<Tray*>(reinterpret_cast<std::byte*>(boards_[rank]) + trays_start_)[round];
     }
 
     // Tells the others that this rank is done with the turns before this one.
@@ -93,19 +111,20 @@ private:
     class Area {
     public:
         Area() = default;
-        Area(Bytes start, Bytes bytes) : start_(start), bytes_(bytes) {}
-        // An offset in the board, or 0 if the turns from `floor` on leave no room.
-        Bytes take(Turn turn, Bytes bytes, Turn floor);
+        Area(std::byte* start, Bytes bytes) : start_(start), bytes_(bytes) {}
+        // Null if the turns from `floor` on leave no room.
+        std::byte* take(Turn turn, Bytes bytes, Turn floor);
         Turn oldest() const { return loans_[returned_ % loans_.size()].turn; }
-        Bytes next() const { return start_ + position_; }
-        Bytes free_ahead() const { return bytes_ - std::max(position_, lent_bytes_); }
+        std::span<std::byte> free_ahead() const {
+            return {start_ + position_, static_cast<std::size_t>(bytes_ - std::max(position_, lent_bytes_))};
+        }
 
     private:
         struct Loan {
             Turn turn;
             Bytes bytes;
         };
-        Bytes start_ = 0;
+        std::byte* start_ = nullptr;
         Bytes bytes_ = 0;
         Bytes position_ = 0;
         Bytes lent_bytes_ = 0;
@@ -114,24 +133,18 @@ private:
         std::array<Loan, BoardHead::cell_count> loans_{};
     };
 
-    // Short posts have an area of their own, so that they go round in little memory.
-    static constexpr Bytes longest_short_post = 4096;
-    static constexpr Bytes short_area = 17 * longest_short_post;
-
-    static BoardHead::Cell& cell(BoardHead& board, Turn turn) {
-        return board.cells[turn % BoardHead::cell_count];
-    }
     bool raise_floor(Turn needed);
     std::byte* open_long(Turn turn, Bytes bytes);
-    void claim_ahead(Bytes bytes);
 
     std::vector<BoardHead*> boards_;
     BoardHead* own_ = nullptr;
     int rank_ = 0;
+    int size_ = 1;
+    Bytes trays_start_ = 0;
+    Turn swaps_ = 0;
     Turn next_turn_ = 1;
     Turn floor_ = 1;  // every rank is done with the turns before it
-    Bytes long_offset_ = 0;
-    Area short_;
+    Area short_;      // so that short posts go round in little memory
     Area long_;
 };
 

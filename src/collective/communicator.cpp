@@ -11,7 +11,7 @@ namespace {
 constexpr std::uint64_t gpu_trait = 1;
 constexpr auto no_board = static_cast<std::uint64_t>(nowhere);
 // About what it costs to queue a call and report its end, so a rank that is close behind is worth this wait.
-constexpr int tries_before_queueing = 48;
+constexpr int tries_before_queueing = 160;
 
 std::uint64_t seal_of(const Introduction& introduction, std::size_t rank) {
     const std::array<std::uint64_t, 4> words{introduction.context, introduction.board, introduction.traits,
@@ -46,6 +46,7 @@ Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> tea
     party.peers = team_->peers();
     party.allreduce = settings.allreduce.as<AllreduceAlgorithm>();
     party.scatter = settings.scatter.as<ScatterAlgorithm>();
+    party.may_attach = settings.cma;
     if (party.scatter == ScatterAlgorithm::binomial)
         party.scatter_roster = Roster::apart(team_->size(), team_->rank());
 
@@ -56,7 +57,7 @@ Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> tea
         Arena& arena = device_.arena();
         board_ = {arena.allocate(Boards::bytes_for(ranks), page), {&arena}};
         introduction_.board = board_ ? arena.place_of(board_.get()) : no_board;
-        if (board_) new (board_.get()) BoardHead{};
+        if (board_) Boards::prepare(board_.get(), ranks);
         if (board_ && party.roster.index_on_node(team_->rank()) == 0) lay_tree();
     }
     introduction_.seal = seal_of(introduction_, team_->rank());

@@ -8,7 +8,7 @@
 namespace sidewire {
 namespace {
 
-// The ranks of a node, who all take a turn for each round.
+// The ranks of a node, for one slice. All take a turn for each round but those of swaps.
 class OnNode {
 public:
     explicit OnNode(Schedule& schedule) : schedule_(schedule), boards_(schedule.party.boards) {}
@@ -17,13 +17,19 @@ public:
     void begin_round() { turn_ = boards_.take_turn(); }
     void send(int /*to*/, Data from, Bytes bytes) { schedule_.post(turn_, from, bytes); }
     void receive(int from, const Sink& sink, Bytes bytes) {
-        schedule_.read({from, turn_, bytes, 0, bytes}, sink);
+        schedule_.read(schedule_.whole_post(from, turn_, bytes), sink);
+    }
+    void swap(int round, int partner, const Sink& sink, Bytes bytes) {
+        const bool odd = swap_ % 2 != 0;
+        schedule_.serve(boards_.tray(odd ? rank() : partner, round), swap_, sink.mine, bytes);
+        schedule_.read({&boards_.tray(odd ? partner : rank(), round).cell, swap_, bytes, 0, bytes}, sink);
     }
 
 private:
     Schedule& schedule_;
     Boards& boards_;
     Turn turn_ = 0;
+    Turn swap_ = boards_.take_swap();
 };
 
 class Leaders {
@@ -35,6 +41,11 @@ public:
     void send(int to, Data from, Bytes bytes) { schedule_.send(roster_.ranks_on(to)[0], from, bytes); }
     void receive(int from, const Sink& sink, Bytes bytes) {
         schedule_.receive(roster_.ranks_on(from)[0], sink, bytes);
+    }
+    void swap(int /*round*/, int partner, const Sink& sink, Bytes bytes) {
+        begin_round();
+        send(partner, sink.mine, bytes);
+        receive(partner, sink, bytes);
     }
 
 private:
@@ -79,12 +90,9 @@ bool double_slice(Schedule::Work& work, Group group, Slice slice) {
     Vector vector{work.partial + slice.offset, work.result + slice.offset, slice.bytes};
     const int paired = paired_ranks(group.size());
     take_in_extras(group, vector);
-    for (int bit = 1; bit < paired; bit *= 2) {
-        group.begin_round();
-        if (group.rank() >= paired) continue;
-        const int partner = group.rank() ^ bit;
-        group.send(partner, vector.mine, vector.bytes);
-        group.receive(partner, {vector.result, vector.mine, partner < group.rank()}, vector.bytes);
+    for (int round = 0; group.rank() < paired && 1 << round < paired; ++round) {
+        const int partner = group.rank() ^ 1 << round;
+        group.swap(round, partner, {vector.result, vector.mine, partner < group.rank()}, vector.bytes);
         vector.mine = vector.result;
     }
     answer_extras(group, vector);
@@ -112,10 +120,9 @@ void halve(Leaders& group, const Vector& vector, Range range, int bit, Bytes gra
 }  // namespace
 
 bool double_on_node(Schedule& schedule, Count stage) {
-    Boards& boards = schedule.party.boards;
-    const Bytes most = Boards::stage_bytes(boards.size()) / std::bit_width<unsigned>(boards.size());
-    const bool more = double_slice(schedule.work, OnNode(schedule), Slice::of(schedule.work, most, stage));
-    schedule.release(boards.next_turn());
+    const Slice slice = Slice::of(schedule.work, Tray::capacity, stage);
+    const bool more = double_slice(schedule.work, OnNode(schedule), slice);
+    schedule.release(schedule.party.boards.next_turn());
     return more;
 }
 

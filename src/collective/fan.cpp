@@ -18,7 +18,7 @@ bool fan_in(Schedule& schedule, Count stage) {
     std::byte* result = schedule.work.result + slice.offset;
     const std::byte* mine = schedule.work.partial + slice.offset;
     for (const int child : tree.children) {
-        schedule.read({child, turn, slice.bytes, 0, slice.bytes}, {result, mine});
+        schedule.read(schedule.whole_post(child, turn, slice.bytes), {result, mine});
         mine = result;
     }
     if (tree.parent != Tree::none) schedule.post(turn, mine, slice.bytes);
@@ -31,7 +31,8 @@ bool fan_out(Schedule& schedule, Count stage) {
     const Slice slice = slice_of(schedule, stage);
     const Turn turn = schedule.party.boards.take_turn();
     std::byte* result = schedule.work.result + slice.offset;
-    if (tree.parent != Tree::none) schedule.read({tree.parent, turn, slice.bytes, 0, slice.bytes}, {result});
+    if (tree.parent != Tree::none)
+        schedule.read(schedule.whole_post(tree.parent, turn, slice.bytes), {result});
     if (!tree.children.empty()) schedule.post(turn, result, slice.bytes);
     schedule.release(turn + 1);
     return !slice.last;

@@ -1,5 +1,7 @@
-// A long vector on a node: each rank reduces one part of every slice, and copies the other parts. Three
-// slices are under way at once, so that what a rank reads was posted a whole stage earlier.
+// A long vector on a node: each rank reduces one part of every slice, and offers the other parts to their
+// owners. An owner leaves its result in its successor's offer, whose lines it has just fetched, and the
+// others copy it from there. Three slices are under way at once, so what a rank reads was posted a stage
+// earlier.
 
 #include "collective/reduce.hpp"
 
@@ -8,77 +10,88 @@ namespace {
 
 class Partition {
 public:
-    Partition(Schedule& schedule, Count index)
+    // `turn` is that of the slice's offers. A stage takes two: one for offers, and one to report results.
+    Partition(Schedule& schedule, Count index, Turn turn)
         : schedule_(schedule),
           rank_(schedule.party.boards.rank()),
           size_(schedule.party.boards.size()),
-          slice_(Slice::of(schedule.work, Boards::stage_bytes(size_) / 2, index)),
-          mine_(schedule.work.partial + slice_.offset),
-          result_(schedule.work.result + slice_.offset) {
+          offered_(turn),
+          reduced_(turn + 3) {
         const Bytes grain = schedule.work.call.reduction.grain();
-        const Bytes unit = grain * std::max<Bytes>(Bytes{cache_line} / grain, 1);
-        part_bytes_ = ((slice_.bytes + size_ - 1) / size_ + unit - 1) / unit * unit;
+        const Bytes unit = grain * (Bytes{cache_line} / grain);
+        slice_ =
+            Slice::of(schedule.work, Boards::longest_post(size_) / (size_ - 1) / unit * unit * size_, index);
+        part_bytes_ = (slice_.bytes + size_ * unit - 1) / (size_ * unit) * unit;
+        mine_ = schedule.work.partial + slice_.offset;
+        result_ = schedule.work.result + slice_.offset;
     }
 
-    bool empty() const { return slice_.bytes == 0; }
     bool last() const { return slice_.last; }
 
-    void offer(Turn turn) {
-        schedule_.open(turn, slice_.bytes);
+    void offer() {
+        schedule_.open(offered_, offer_bytes(rank_));
         schedule_.fill(0, mine_, start(rank_));
-        schedule_.fill(start(rank_ + 1), mine_ + start(rank_ + 1), slice_.bytes - start(rank_ + 1));
-        schedule_.publish(turn, slice_.bytes);
+        schedule_.fill(start(rank_), mine_ + start(rank_ + 1), slice_.bytes - start(rank_ + 1));
+        schedule_.publish(offered_, offer_bytes(rank_));
     }
 
-    void reduce(Turn offered, Turn turn) {
+    void reduce() {
         std::byte* result = result_ + start(rank_);
         const std::byte* mine = mine_ + start(rank_);
-        for (int step = 1; step < size_; ++step) {
-            schedule_.read({after(step), offered, slice_.bytes, start(rank_), length(rank_)}, {result, mine});
+        for (int step = 2; step < size_; ++step) {
+            schedule_.read(part(rank_, after(rank_, step)), {result, mine});
             mine = result;
         }
-        schedule_.post(turn, result, length(rank_));
+        schedule_.amend(result_of(rank_), mine);
+        schedule_.post(reduced_, {}, 0);
+        schedule_.read(result_of(rank_), {result});
     }
 
-    void gather(Turn reduced) {
+    void gather() {
         for (int step = 1; step < size_; ++step) {
-            const int owner = after(step);
-            schedule_.read({owner, reduced, length(owner), 0, length(owner)}, {result_ + start(owner)});
+            const int owner = after(rank_, step);
+            schedule_.read(schedule_.whole_post(owner, reduced_, 0), {});
+            schedule_.read(result_of(owner), {result_ + start(owner)});
         }
     }
 
 private:
-    // Each rank starts with its successor, so that they do not all read one board at once.
-    int after(int step) const { return rank_ + step - (rank_ + step < size_ ? 0 : size_); }
-    Bytes start(int rank) const { return std::min(rank * part_bytes_, slice_.bytes); }
-    Bytes length(int rank) const { return start(rank + 1) - start(rank); }
+    // Each rank goes round from itself, so that they do not all read one board at once.
+    int after(int rank, int step) const { return rank + step - (rank + step < size_ ? 0 : size_); }
+    Bytes start(int owner) const { return std::min(owner * part_bytes_, slice_.bytes); }
+    Bytes length(int owner) const { return start(owner + 1) - start(owner); }
+    Bytes offer_bytes(int rank) const { return slice_.bytes - length(rank); }
+
+    Excerpt part(int owner, int offerer) const {
+        return {&schedule_.party.boards.cell(offerer, offered_), offered_, offer_bytes(offerer),
+                start(owner) - (owner > offerer ? length(offerer) : 0), length(owner)};
+    }
+    Excerpt result_of(int owner) const { return part(owner, after(owner, 1)); }
 
     Schedule& schedule_;
     int rank_;
     int size_;
-    Slice slice_;
+    Turn offered_;
+    Turn reduced_;
+    Slice slice_{};
+    Bytes part_bytes_;
     const std::byte* mine_;
     std::byte* result_;
-    Bytes part_bytes_;
 };
 
 }  // namespace
 
 bool partition_on_node(Schedule& schedule, Count stage) {
     Boards& boards = schedule.party.boards;
-    const Turn offers = boards.take_turn();
-    const Turn results = boards.take_turn();
-    if (Partition newest(schedule, stage); !newest.empty()) newest.offer(offers);
-    if (stage >= 1)
-        if (Partition middle(schedule, stage - 1); !middle.empty()) middle.reduce(offers - 2, results);
-    bool last = false;
-    if (stage >= 2) {
-        Partition oldest(schedule, stage - 2);
-        oldest.gather(results - 2);
-        last = oldest.last();
-    }
-    schedule.release(last ? boards.next_turn() : offers);
-    return go_on(schedule.work, last);
+    const Turn turn = boards.take_turn();
+    boards.take_turn();
+    const auto slice = [&](Count age) { return Partition(schedule, stage - age, turn - 2 * age); };
+    const bool ends = stage >= 2 && slice(2).last();
+    if (stage == 0 || !slice(1).last()) slice(0).offer();
+    if (stage >= 1 && !ends) slice(1).reduce();
+    if (stage >= 2) slice(2).gather();
+    if (stage >= 2) schedule.release(ends ? boards.next_turn() : turn - 2);
+    return go_on(schedule.work, ends);
 }
 
 }  // namespace sidewire

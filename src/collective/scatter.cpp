@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "collective/schedule.hpp"
+#include "collective/pull.hpp"
 
 namespace sidewire {
 namespace {
@@ -45,19 +45,24 @@ public:
     const int here;
 };
 
+// Up to here, what counts is how soon the last rank has its block; beyond, that no rank is ever idle.
+constexpr Bytes short_block = Bytes{128} << 10;
+
 // A slice of every block must fit a node's post, and a subtree's must not take an agent much memory.
-Bytes slice_bytes(const Roster& roster) {
-    const int fullest = roster.fullest_node();
-    const Bytes posted = fullest > 1 ? Boards::stage_bytes(fullest) / (2 * fullest) : Bytes{248} << 10;
-    const Bytes forwarded = std::max<Bytes>((1 << 20) / roster.size(), 1024);
-    return std::min(posted, forwarded) & -Bytes{cache_line};
+Bytes slice_bytes(const Roster& roster, Bytes block_bytes) {
+    if (block_bytes <= Bytes{cache_line}) return block_bytes;
+    Bytes most = Bytes{248} << 10;
+    if (const int fullest = roster.fullest_node(); fullest > 1)
+        most = Boards::longest_post(fullest) / ((fullest - 1) * (block_bytes <= short_block ? 2 : 1));
+    if (roster.nodes() > 1) most = std::min(most, std::max<Bytes>((1 << 20) / roster.size(), 1024));
+    return most & -Bytes{cache_line};
 }
 
 // One slice of all the blocks, as one rank deals with it.
 class Stage {
 public:
     Stage(Schedule& schedule, Count index) : schedule_(schedule), work_(schedule.work), route_(schedule) {
-        const Bytes length = work_.bytes <= Bytes{cache_line} ? work_.bytes : slice_bytes(route_.roster);
+        const Bytes length = slice_bytes(route_.roster, work_.bytes);
         offset_ = index * length;
         bytes_ = std::min(length, work_.bytes - offset_);
         kept_ = std::clamp<Bytes>(work_.call.to.size() - offset_, 0, bytes_);
@@ -75,13 +80,13 @@ public:
             if (route_.here > 0) receive_subtree();
             if (route_.end(route_.here) > route_.here + 1) send_to_children();
             if (route_.ranks_on(route_.here).size() > 1) post_to_neighbours();
-            schedule_.copy(destination(), route_.here > 0 ? Data(held_) : Data(work_.own_block) + offset_,
-                           kept_);
+            keep_own();
         }
-        return offset_ + bytes_ < work_.bytes;
+        return !last();
     }
 
 private:
+    bool last() const { return offset_ + bytes_ == work_.bytes; }
     int parent() const { return route_.agent(route_.parent(route_.here)); }
     int subtree_ranks() const { return route_.ranks_between(route_.here, route_.end(route_.here)); }
     Data destination() const { return Data(work_.call.to) + offset_; }
@@ -129,10 +134,21 @@ private:
         schedule_.publish(turn, post_bytes());
     }
 
+    void keep_own() {
+        if (route_.here > 0)
+            schedule_.copy(destination(), held_, kept_);
+        else if (work_.bytes > short_block)
+            schedule_.copy(destination(), Data(work_.own_block) + offset_, kept_);
+        else if (last())
+            schedule_.copy(Data(work_.call.to), Data(work_.own_block),
+                           std::min(work_.bytes, work_.call.to.size()));
+    }
+
     void read_from_agent() {
         const Turn turn = schedule_.party.boards.take_turn();
         const Bytes offset = offset_in_post(schedule_.party.boards.rank());
-        schedule_.read({agent_index(), turn, post_bytes(), offset, kept_}, {destination()});
+        schedule_.read({&schedule_.party.boards.cell(agent_index(), turn), turn, post_bytes(), offset, kept_},
+                       {destination()});
         schedule_.release(turn + 1);
     }
 
@@ -145,23 +161,37 @@ private:
     const std::byte* held_ = nullptr;  // at an agent other than the root: the slices of its subtree
 };
 
-bool learn_size(Schedule& schedule, Count /*stage*/) {
+bool scatter_slice(Schedule& schedule, Count stage) {
+    if (!schedule.work.pulled) return Stage(schedule, stage).add_steps();
+    // The slices may be posted all the same, for a rank that could not pull.
+    Boards& boards = schedule.party.boards;
+    const Bytes length = slice_bytes(schedule.party.roster, schedule.work.bytes);
+    boards.skip_turns((schedule.work.bytes + length - 1) / length);
+    schedule.release(boards.next_turn());
+    return false;
+}
+
+void plan_delivery(Schedule& schedule) {
+    const Schedule::Work& work = schedule.work;
+    if (const Bytes room = work.call.to.size(); room > 0 && room < work.bytes)
+        schedule.fall_short({ErrorClass::truncate, text("the root scatters blocks of ", work.bytes,
+                                                        " bytes, but this rank's buffer holds ", room)});
+    if (is_worth_pulling(schedule.party, work.bytes)) schedule.then(pull_blocks);
+    schedule.then(scatter_slice);
+}
+
+bool learn_size(Schedule& schedule, Count stage) {
+    if (stage > 0) {
+        plan_delivery(schedule);
+        return false;
+    }
     const Route route(schedule);
     const int agent = route.agent(route.here);
     if (agent == route.roster.rank())
         schedule.learn_size(route.agent(route.parent(route.here)));
     else
         schedule.learn_size_on_node(route.roster.index_on_node(agent));
-    return false;
-}
-
-bool scatter_slice(Schedule& schedule, Count stage) {
-    const Schedule::Work& work = schedule.work;
-    const Bytes room = work.call.to.size();
-    if (stage == 0 && room > 0 && room < work.bytes)
-        schedule.fall_short({ErrorClass::truncate, text("the root scatters blocks of ", work.bytes,
-                                                        " bytes, but this rank's buffer holds ", room)});
-    return Stage(schedule, stage).add_steps();
+    return true;
 }
 
 }  // namespace
@@ -169,16 +199,14 @@ bool scatter_slice(Schedule& schedule, Count stage) {
 void plan_scatter(Schedule& schedule) {
     Schedule::Work& work = schedule.work;
     const Roster& roster = schedule.party.roster;
-    if (roster.rank() == work.call.root) {
-        const Buffer& first = work.call.from;
-        work.bytes = first.size();
-        work.blocks = {first.base, first.layout, first.count * roster.size()};
-        work.own_block = {first.base + roster.rank() * first.count * first.layout->extent(), first.layout,
-                          first.count};
-    } else {
-        schedule.then(learn_size);
-    }
-    schedule.then(scatter_slice);
+    work.pulled = false;
+    if (roster.rank() != work.call.root) return schedule.then(learn_size);
+    const Buffer& first = work.call.from;
+    work.bytes = first.size();
+    work.blocks = {first.base, first.layout, first.count * roster.size()};
+    work.own_block = {first.base + roster.rank() * first.count * first.layout->extent(), first.layout,
+                      first.count};
+    plan_delivery(schedule);
 }
 
 }  // namespace sidewire

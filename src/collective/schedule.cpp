@@ -78,15 +78,24 @@ void Schedule::disagree(Bytes theirs) const {
          theirs);
 }
 
-bool Schedule::attempt(const Read& step) {
-    const Excerpt& excerpt = step.excerpt;
-    const BoardHead::Cell* post = party.boards.find(excerpt.from, excerpt.turn);
-    if (post == nullptr) return false;
-    if (post->call_bytes != work.bytes) disagree(post->call_bytes);
-    const std::byte* theirs = party.boards.content(excerpt.from, *post, excerpt.post_bytes) + excerpt.offset;
+std::byte* Schedule::find(const Excerpt& excerpt) const {
+    if (!excerpt.cell->holds(excerpt.turn)) return nullptr;
+    if (excerpt.cell->call_bytes != work.bytes) disagree(excerpt.cell->call_bytes);
+    std::byte* theirs = excerpt.cell->post(excerpt.post_bytes) + excerpt.offset;
     prefetch(theirs, excerpt.bytes);
-    step.sink.take(work.call.reduction, theirs, 0, excerpt.bytes);
-    return true;
+    return theirs;
+}
+
+bool Schedule::attempt(const Read& step) {
+    const std::byte* theirs = find(step.excerpt);
+    if (theirs != nullptr) step.sink.take(work.call.reduction, theirs, 0, step.excerpt.bytes);
+    return theirs != nullptr;
+}
+
+bool Schedule::attempt(const Amend& step) {
+    std::byte* theirs = find(step.excerpt);
+    if (theirs != nullptr) work.call.reduction.combine(theirs, theirs, step.mine, step.excerpt.bytes);
+    return theirs != nullptr;
 }
 
 bool Schedule::attempt(Send& step) {
@@ -105,9 +114,10 @@ bool Schedule::attempt(const Receive& step) {
 bool Schedule::attempt(const Barrier& /*step*/) { return party.mail->settle(); }
 
 bool Schedule::attempt(const LearnOnNode& step) {
-    const BoardHead::Cell* post = party.boards.find(step.from, step.turn);
-    if (post != nullptr) work.bytes = post->call_bytes;
-    return post != nullptr;
+    const Cell& cell = party.boards.cell(step.from, step.turn);
+    if (!cell.holds(step.turn)) return false;
+    work.bytes = cell.call_bytes;
+    return true;
 }
 
 bool Schedule::attempt(const Learn& step) {

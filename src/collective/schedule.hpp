@@ -27,11 +27,12 @@ struct Party {
     Mail* mail = nullptr;          // null if the boards reach everyone
     AllreduceAlgorithm allreduce = AllreduceAlgorithm::automatic;
     ScatterAlgorithm scatter = ScatterAlgorithm::automatic;
+    bool may_attach = false;
 };
 
 // A part of some rank's post.
 struct Excerpt {
-    int from;  // the rank's index on this node
+    Cell* cell;
     Turn turn;
     Bytes post_bytes;
     Bytes offset;
@@ -49,8 +50,9 @@ public:
         Bytes bytes = 0;                     // of the vector, or of each block; equal on all ranks
         const std::byte* partial = nullptr;  // this rank's share of a reduction so far
         std::byte* result = nullptr;
-        Buffer blocks{};     // at the root of a scatter: all of them,
-        Buffer own_block{};  // and its own
+        Buffer blocks{};      // at the root of a scatter: all of them,
+        Buffer own_block{};   // and its own
+        bool pulled = false;  // no slices need pass this rank
     };
 
     Party party;
@@ -87,6 +89,14 @@ public:
         publish(turn, bytes);
     }
     void read(const Excerpt& excerpt, const Sink& sink) { add(Read{excerpt, sink}); }
+    // Reduces this rank's bytes into the post itself.
+    void amend(const Excerpt& excerpt, const std::byte* mine) { add(Amend{excerpt, mine}); }
+    void serve(Tray& tray, Turn swap, const std::byte* from, Bytes bytes) {
+        add(Serve{&tray, swap, from, bytes});
+    }
+    Excerpt whole_post(int from, Turn turn, Bytes bytes) const {
+        return {&party.boards.cell(from, turn), turn, bytes, 0, bytes};
+    }
     // Lets the others reuse the turns before this one.
     void release(Turn turn) { add(Release{turn}); }
 
@@ -106,6 +116,8 @@ private:
     struct Fill { Bytes offset; Data from; Bytes bytes; };
     struct Publish { Turn turn; Bytes bytes; };
     struct Read { Excerpt excerpt; Sink sink; };
+    struct Amend { Excerpt excerpt; const std::byte* mine; };
+    struct Serve { Tray* tray; Turn swap; const std::byte* from; Bytes bytes; };
     struct Release { Turn turn; };
     struct Send { Peer* to; Data from; Bytes bytes; };
     struct Receive { Peer* from; Sink sink; Bytes bytes; };
@@ -113,8 +125,8 @@ private:
     struct LearnOnNode { int from; Turn turn; };
     struct Learn { Peer* from; };
     // clang-format on
-    using Step =
-        std::variant<Copy, Open, Fill, Publish, Read, Release, Send, Receive, Barrier, LearnOnNode, Learn>;
+    using Step = std::variant<Copy, Open, Fill, Publish, Read, Amend, Serve, Release, Send, Receive, Barrier,
+                              LearnOnNode, Learn>;
 
     template <class Kind>
     void add(Kind step) {
@@ -132,7 +144,14 @@ private:
         return true;
     }
     bool attempt(const Publish& step) {
-        party.boards.publish(step.turn, step.bytes, work.bytes);
+        party.boards.cell(party.boards.rank(), step.turn).publish(step.turn, post_, work.bytes);
+        if (step.bytes > Cell::inline_bytes) party.boards.claim_ahead(step.bytes);
+        return true;
+    }
+    bool attempt(const Serve& step) {
+        std::byte* room = step.tray->room(step.bytes);
+        Data(step.from).pack(room, step.bytes);
+        step.tray->cell.publish(step.swap, room, work.bytes);
         return true;
     }
     bool attempt(const Release& step) {
@@ -140,12 +159,14 @@ private:
         return true;
     }
     bool attempt(const Read& step);
+    bool attempt(const Amend& step);
     bool attempt(Send& step);
     bool attempt(const Receive& step);
     bool attempt(const Barrier& step);
     bool attempt(const LearnOnNode& step);
     bool attempt(const Learn& step);
 
+    std::byte* find(const Excerpt& excerpt) const;
     bool run_steps();
     bool run_stages();
     void finish();

@@ -15,7 +15,7 @@ namespace sidewire {
 
 enum class DeviceMode : std::uint8_t { automatic, ucx, off };
 enum class AllreduceAlgorithm : std::uint8_t { automatic, tree, doubling, partitioned };
-enum class ScatterAlgorithm : std::uint8_t { automatic, direct, binomial };
+enum class ScatterAlgorithm : std::uint8_t { automatic, direct, binomial, pull };
 enum class RdmaUse : std::uint8_t { automatic, on, off };
 
 using Duration = std::chrono::milliseconds;
