@@ -33,6 +33,7 @@ include src/tools/Makefile.mk
 include test/unit/Makefile.mk
 include test/unit/device/Makefile.mk
 include bench/kernels.mk
+include test/unit/collective/Makefile.mk
 include test/unit/network/Makefile.mk
 
 # The tests that need no installation. test/run has the rest.
