@@ -10,8 +10,12 @@ namespace {
 
 constexpr std::uint64_t gpu_trait = 1;
 constexpr auto no_board = static_cast<std::uint64_t>(nowhere);
-// About what it costs to queue a call and report its end, so a rank that is close behind is worth this wait.
-constexpr int tries_before_queueing = 160;
+// Handing a call to the progress thread costs more than this, so a short one may wait so long for ranks that
+// are close behind. Where they were not, the next few calls do not try.
+constexpr std::chrono::microseconds patience_on_node{4};
+constexpr std::chrono::microseconds patience_between_nodes{15};
+constexpr Bytes longest_awaited = Bytes{128} << 10;
+constexpr int calls_without_patience = 8;
 
 std::uint64_t seal_of(const Introduction& introduction, std::size_t rank) {
     const std::array<std::uint64_t, 4> words{introduction.context, introduction.board, introduction.traits,
@@ -147,13 +151,31 @@ void Communicator::run(const Call& call) {
 
 bool Communicator::try_at_once(const Call& call) {
     Device::Guard guard = lock_for_mail();
+    if (guard) device_.note_attention();
     return guarded(guard, [&] {
         schedule_.start(call);
-        const bool brief = !guard && call.to.size() <= page && !device_.oversubscribed();
-        for (int tries = brief ? tries_before_queueing : 1; tries > 0; --tries)
-            if (schedule_.advance()) return true;
-        return false;
+        return schedule_.advance() || await_briefly(guard.owns_lock());
     });
+}
+
+bool Communicator::await_briefly(bool polls) {
+    if (schedule_.work.call.to.size() > longest_awaited || device_.oversubscribed()) return false;
+    if (impatient_calls_ > 0) {
+        --impatient_calls_;
+        return false;
+    }
+    const int tries_between_clocks = polls ? 4 : 64;
+    for (Clock::time_point end{};;) {
+        for (int tries = 0; tries < tries_between_clocks; ++tries) {
+            if (polls) device_.poll();
+            if (schedule_.advance()) return true;
+        }
+        const auto now = Clock::now();
+        if (end == Clock::time_point{}) end = now + (polls ? patience_between_nodes : patience_on_node);
+        if (now > end) break;
+    }
+    impatient_calls_ = calls_without_patience;
+    return false;
 }
 
 Request* Communicator::start(const Call& call) {
@@ -193,7 +215,8 @@ bool Communicator::advance_oldest() {
     Pending& oldest = pending_.front();
     if (!std::exchange(oldest.started, true)) schedule_.start(oldest.call);
     const bool over = schedule_.advance();
-    if (schedule_.moved()) device_.note_movement();
+    // With the last call over, the progress thread has nothing to stay for.
+    if (schedule_.moved() && !(over && pending_.size() == 1)) device_.note_movement();
     if (over) retire_oldest(schedule_.take_shortfall());
     return over;
 }

@@ -60,6 +60,7 @@ private:
     bool idle() const { return idle_.load(std::memory_order_acquire); }
     Device::Guard lock_for_mail();
     bool try_at_once(const Call& call);
+    bool await_briefly(bool polls);
     template <class Body>
     auto guarded(Device::Guard& guard, Body body);
 
@@ -78,6 +79,7 @@ private:
     std::optional<int> gpu_rank_;
     std::optional<int> lost_rank_;
     std::deque<Pending> pending_;
+    int impatient_calls_ = 0;
     bool closed_ = false;
 };
 

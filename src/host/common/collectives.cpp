@@ -1,5 +1,6 @@
 #include "host/common/collectives.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "device/counters.hpp"
@@ -242,6 +243,15 @@ bool HostCollectives::scatter(const HostBuffer& from, const HostBuffer& to, int 
     if (stages_destination) call.to = extras->to.emplace(to, 1).first_block();
     perform(call, pending, std::move(extras));
     return true;
+}
+
+void TeamBootstrap::allgather_bytes(ByteView mine, ByteSpan all) {
+    if (!HostCollectives::started() || team_.has_remote() || std::ssize(all) > Tray::capacity)
+        return HostBootstrap(comm_).allgather_bytes(mine, all);
+    std::ranges::fill(all, std::byte{});
+    std::ranges::copy(mine, all.subspan(rank() * mine.size()).begin());
+    check_host(
+        PMPI_Allreduce(MPI_IN_PLACE, all.data(), static_cast<int>(all.size()), MPI_BYTE, MPI_BOR, comm_));
 }
 
 }  // namespace sidewire

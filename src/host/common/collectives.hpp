@@ -44,4 +44,17 @@ private:
     Scheduler::Handle communicator_;
 };
 
+// Gathers by an allreduce, which comes back to Sidewire, where that beats the host's allgather.
+class TeamBootstrap final : public Bootstrap {
+public:
+    TeamBootstrap(MPI_Comm comm, const Team& team) : comm_(comm), team_(team) {}
+    int rank() const override { return team_.rank(); }
+    int size() const override { return team_.size(); }
+    void allgather_bytes(ByteView mine, ByteSpan all) override;
+
+private:
+    MPI_Comm comm_;
+    const Team& team_;
+};
+
 }  // namespace sidewire

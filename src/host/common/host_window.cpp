@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "host/common/collectives.hpp"
 #include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"
 
@@ -45,9 +46,10 @@ std::optional<HostWindow> HostWindow::create(MPI_Comm comm, MPI_Info info, Windo
     static std::atomic<std::uint64_t> windows_made{0};
     Runtime& runtime = Runtime::get();
     if (spec.flavour == Flavour::allocate || spec.flavour == Flavour::shared) apply_hints(info, spec);
-    HostBootstrap bootstrap(comm);
+    const auto team = runtime.team_of(comm);
+    TeamBootstrap bootstrap(comm, *team);
     std::string declined;
-    auto window = Window::create(runtime.engine(), runtime.team_of(comm), bootstrap, spec, declined);
+    auto window = Window::create(runtime.engine(), team, bootstrap, spec, declined);
     if (!window) {
         runtime.note_hand_over("a window is", declined, bootstrap.rank() == 0);
         return std::nullopt;
