@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include "device/counters.hpp"
+#include "host/common/collectives.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"
@@ -31,6 +33,7 @@ int serve_others() {
 
 // No rank may stop serving while another can still use a window that was never freed.
 void wait_for_all_ranks() {
+    if (HostCollectives::started()) return check_host(PMPI_Barrier(MPI_COMM_WORLD));
     MPI_Request barrier = MPI_REQUEST_NULL;
     check_host(host_function<decltype(PMPI_Ibarrier)>("PMPI_Ibarrier")(MPI_COMM_WORLD, &barrier));
     for (int done = 0; done == 0; sched_yield()) {
@@ -41,9 +44,13 @@ void wait_for_all_ranks() {
 
 int finish(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
     return guarded(MPI_COMM_WORLD, [] {
+        counters_on = false;
         wait_for_all_ranks();
-        for (const HookPair& pair : hooks()) pair.stop();
         stop_driving_host();
+        // Over TCP, MPICH 4's finalize hangs if one rank is still making progress in an earlier call when
+        // another closes its connections. So the ranks meet once more, without the host.
+        if (HostCollectives::started()) wait_for_all_ranks();
+        for (const HookPair& pair : hooks()) pair.stop();
         is_active = false;
     });
 }

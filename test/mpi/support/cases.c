@@ -165,7 +165,9 @@ static void prepare_to_finalize(void) {
     char version[MPI_MAX_LIBRARY_VERSION_STRING];
     int length, key;
     MPI_Get_library_version(version, &length);
-    if (strstr(version, "MPICH Version:\t4.") == NULL || all_ranks_share_a_node()) return;
+    const char* transports = getenv("UCX_TLS");
+    const bool only_tcp = transports != NULL && strncmp(transports, "tcp", 3) == 0;
+    if (strstr(version, "MPICH Version:\t4.") == NULL || (!only_tcp && all_ranks_share_a_node())) return;
     MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, talk_and_rest, &key, NULL);
     MPI_Comm_set_attr(MPI_COMM_WORLD, key, NULL);
 }
