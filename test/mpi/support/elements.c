@@ -104,9 +104,12 @@ const Element* all_elements(void) {
         LOCATED(MPI_LONG_DOUBLE_INT, REAL, long double),
     };
     _Static_assert(sizeof elements < sizeof kept, "the list needs room for its null end");
-    // A host that was built without a Fortran or C++ type gives it the null handle.
-    for (int i = 0, count = 0; i < LENGTH(elements); i++)
-        if (elements[i].type != MPI_DATATYPE_NULL) kept[count++] = elements[i];
+    // A host that was built without a Fortran or C++ type gives it the null handle, or no size.
+    for (int i = 0, count = 0; i < LENGTH(elements); i++) {
+        int size = 0;
+        if (elements[i].type != MPI_DATATYPE_NULL) MPI_Type_size(elements[i].type, &size);
+        if (size > 0) kept[count++] = elements[i];
+    }
     return kept;
 }
 
