@@ -49,8 +49,9 @@ static void an_operation_arrives_without_a_flush(void) {
     Window window = open_locked_window(16);
     for (int word = 0; word < 2; word++) {
         add_word(&window, next_rank, word, &one);
-        while (!__atomic_load_n(&window.words[word], __ATOMIC_ACQUIRE))
-            word == 0 ? (void)MPI_Win_sync(window.win) : sleep_microseconds(200);
+        // A remote lock is taken only once the program calls again, and the first operation waits with it.
+        if (word == 0) MPI_Win_sync(window.win);
+        while (!__atomic_load_n(&window.words[word], __ATOMIC_ACQUIRE)) sleep_microseconds(200);
         CHECK_EQUAL(window.words[word], 1);
     }
     close_locked_window(&window);
