@@ -18,6 +18,8 @@
 
 #include "sidewire/strided_calls.h"
 
+/* NOLINTBEGIN(modernize-use-nullptr): this is C */
+
 static inline int sidewire_put_strided(const void* source, const int source_strides[], MPI_Aint target_disp,
                                        const int target_strides[], const int counts[], int levels, int rank,
                                        MPI_Win win) {
@@ -71,5 +73,7 @@ static inline int sidewire_accumulate_vector(MPI_Datatype type, const void* scal
         (const void* const*)sources, target_disps};
     return sidewire_run_(&call, win);
 }
+
+/* NOLINTEND(modernize-use-nullptr) */
 
 #endif

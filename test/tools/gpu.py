@@ -18,7 +18,7 @@ HOST = HOSTS[os.environ["TEST_HOST"]]
 FOLDER = Path(os.environ["TEST_BUILD"]) / "test-programs" / HOST.name
 RANKS = 3
 WHY = "left to the host: rank 1 has a GPU runtime loaded, so its buffers may be GPU memory"
-HAND_OVER = [f"sidewire: a window is {WHY}", f"sidewire: collectives are {WHY}"]
+HAND_OVER = [f"sidewire: a window is {WHY} (see SIDEWIRE_GPU_BUFFERS)", f"sidewire: collectives are {WHY}"]
 
 
 def check_job(library_name: str, when: str, servers: str, lines: list[str]) -> None:
@@ -29,8 +29,9 @@ def check_job(library_name: str, when: str, servers: str, lines: list[str]) -> N
                SIDEWIRE_STATS="1")
     assert done.returncode == 0 and done.stdout.split() == [servers] * RANKS, done
     assert sorted(re.findall(r"^sidewire: .*", done.stderr, re.MULTILINE)) == lines, done
-    served = re.findall(r"^sidewire\[\d\]: collectives (\d+)$", done.stderr, re.MULTILINE)
-    assert served == ([] if lines else ["3"] * RANKS), done
+    served = re.findall(r"^sidewire\[\d\]: collectives \d+$", done.stderr, re.MULTILINE)
+    assert len(served) == (0 if when == "early" else RANKS), done
+    assert ("collectives_to_host" in done.stderr) == (when == "late" and bool(lines)), done
 
 
 def a_runtime_loaded_before_init_takes_everything_to_the_host() -> None:

@@ -57,8 +57,8 @@ TEST(Arena, AnotherViewSeesTheSameBytesAfterGrowth) {
 
 TEST(Arena, FreedMemoryGoesBackToTheSystem) {
     Arena arena;
-    std::vector<Arena::Block> blocks;
-    for (int i = 0; i < 4000; ++i) blocks.push_back(arena.block(16 << 10));
+    std::vector<Arena::Block> blocks(4000);
+    for (Arena::Block& block : blocks) block = arena.block(16 << 10);
     EXPECT_GT(resident(arena), 60 << 20);
     blocks.clear();
     EXPECT_LT(resident(arena), 10 << 20);
