@@ -57,7 +57,7 @@ void Waiting::pause_slowly(Device::Guard& guard) {
     const bool crowded = device_.oversubscribed() || device_.lock_is_wanted();
     if (!held && !crowded && ++spins_ % (device_.serving() ? spins_between_rests : 1024) != 0) {
         if (!device_.serving()) return;
-        if (const Device::Guard own = device_.try_lock()) device_.poll();
+        if (const Device::Guard own = device_.try_lock()) served_ |= device_.poll();
         return;
     }
 
@@ -71,7 +71,9 @@ void Waiting::pause_slowly(Device::Guard& guard) {
         attend(now);
     }
     device_.host().progress();
-    if (crowded || now - since_ > (device_.host().threads ? yield_to_threads_after : yield_after))
+    // A rank that is serving others is not idle, and each yield would hold one of them up.
+    if (std::exchange(served_, false) || idle_since_ == Clock::time_point{}) idle_since_ = now;
+    if (crowded || now - idle_since_ > (device_.host().threads ? yield_to_threads_after : yield_after))
         sched_yield();
     if (held) guard.lock();
 }
@@ -81,7 +83,7 @@ void Waiting::attend(Clock::time_point now) {
     lookout_.check(device_, vigil_, now);
     device_.note_attention();
     device_.push_all();
-    device_.poll();
+    served_ |= device_.poll();
     device_.node().nudge(now);
 }
 

@@ -37,7 +37,7 @@ public:
     void pause(Device::Guard& guard) {
         if (guard && ++spins_ % spins_between_rests != 0 && !device_.oversubscribed() &&
             !device_.lock_is_wanted()) [[likely]]
-            device_.poll();
+            served_ |= device_.poll();
         else
             pause_slowly(guard);
     }
@@ -51,7 +51,9 @@ private:
     Device& device_;
     Vigil vigil_;
     unsigned spins_ = 0;
+    bool served_ = false;
     Clock::time_point since_{};
+    Clock::time_point idle_since_{};
     Lookout lookout_;
 };
 
