@@ -55,7 +55,7 @@ static void only_a_pending_call_starts_the_thread(void) {
 }
 
 static void communicators_that_come_and_go_leak_nothing(void) {
-    cycle(1000, true);
+    cycle(10000, true);  // Lets the pools, ours and the host's, reach their size.
     const int64_t memory = memory_held();
     const int descriptors = open_descriptors();
     cycle(10000, true);
