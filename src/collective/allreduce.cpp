@@ -38,8 +38,8 @@ bool disseminate(Schedule& schedule, Count /*stage*/) {
     std::byte* signal = schedule.scratch(1);
     *signal = {};
     for (int round = 0; round < pattern.rounds(); ++round) {
-        schedule.send(roster.ranks_on(pattern.to(round))[0], signal, 1);
-        schedule.receive(roster.ranks_on(pattern.from(round))[0], {signal}, 1);
+        schedule.send(roster.rank_on(pattern.to(round)), signal, 1);
+        schedule.receive(roster.rank_on(pattern.from(round)), {signal}, 1);
         schedule.barrier();
     }
     return false;

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include "collective/scheduler.hpp"
-#include "device/wait.hpp"
 
 namespace sidewire {
 namespace {
@@ -33,7 +32,8 @@ std::uint64_t seal_of(const Introduction& introduction, std::size_t rank) {
 Roster roster_of(const Team& team) {
     if (!team.shares_memory()) return Roster::apart(team.size(), team.rank());
     std::vector<NodeId> nodes;
-    for (const Peer* peer : team.peers()) nodes.push_back(peer->node);
+    nodes.reserve(team.size());
+    for (int rank = 0; rank < team.size(); ++rank) nodes.push_back(team.process(rank).node);
     return {nodes, team.rank()};
 }
 
@@ -47,7 +47,7 @@ Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> tea
     const Settings& settings = device_.settings();
     Party& party = schedule_.party;
     party.roster = roster_of(*team_);
-    party.peers = team_->peers();
+    party.team = team_.get();
     party.allreduce = settings.allreduce.as<AllreduceAlgorithm>();
     party.scatter = settings.scatter.as<ScatterAlgorithm>();
     party.may_attach = settings.cma;
@@ -144,7 +144,7 @@ void Communicator::run(const Call& call) {
     Device::Guard guard = lock_for_mail();
     guarded(guard, [&] {
         schedule_.start(call);
-        wait_until(device_, guard, {team_.get(), any_rank}, [&] { return schedule_.advance(); });
+        wait_until(device_, guard, vigil(), [&] { return schedule_.advance(); });
     });
     schedule_.raise_shortfall();
 }
@@ -200,10 +200,12 @@ bool Communicator::advance() try {
     if (failure_) return false;
     bool all_done = open();
     while (all_done && !pending_.empty()) all_done = advance_oldest();
-    if (!all_done && lost_rank_)
-        fail(ErrorClass::other, "rank ", *lost_rank_,
-             " is lost: ", device_.why_lost(team_->peer(*lost_rank_)));
-    if (!all_done) return true;
+    if (!all_done) {
+        // A request is waited for in the host, where no wait of ours would look for a loss.
+        if (++unfinished_polls_ % 64 == 0) lookout_.check(device_, vigil(), Clock::now());
+        return true;
+    }
+    lookout_ = {};
     idle_.store(true, std::memory_order_release);
     return false;
 } catch (const std::exception& error) {

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "collective/schedule.hpp"
-#include "device/team.hpp"
+#include "device/wait.hpp"
 
 namespace sidewire {
 
@@ -56,6 +56,7 @@ private:
     void give_up(const std::exception& cause);
     void retire_oldest(std::optional<Error> error);
 
+    Vigil vigil() const { return {team_.get(), any_rank, true, &schedule_.partners()}; }
     void lay_tree();
     bool idle() const { return idle_.load(std::memory_order_acquire); }
     Device::Guard lock_for_mail();
@@ -77,7 +78,8 @@ private:
     std::vector<Introduction> seen_;
     ContextId context_{};
     std::optional<int> gpu_rank_;
-    std::optional<int> lost_rank_;
+    Lookout lookout_;
+    unsigned unfinished_polls_ = 0;
     std::deque<Pending> pending_;
     int impatient_calls_ = 0;
     bool closed_ = false;

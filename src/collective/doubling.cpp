@@ -38,9 +38,9 @@ public:
     int rank() const { return roster_.node_of(roster_.rank()); }
     int size() const { return roster_.nodes(); }
     void begin_round() { schedule_.barrier(); }
-    void send(int to, Data from, Bytes bytes) { schedule_.send(roster_.ranks_on(to)[0], from, bytes); }
+    void send(int to, Data from, Bytes bytes) { schedule_.send(roster_.rank_on(to), from, bytes); }
     void receive(int from, const Sink& sink, Bytes bytes) {
-        schedule_.receive(roster_.ranks_on(from)[0], sink, bytes);
+        schedule_.receive(roster_.rank_on(from), sink, bytes);
     }
     void swap(int /*round*/, int partner, const Sink& sink, Bytes bytes) {
         begin_round();

@@ -39,7 +39,7 @@ void share_address(Schedule& schedule, Notes& notes, bool is_root) {
 bool fetch(const Schedule& schedule, std::byte* blocks, Bytes offset, Bytes bytes) {
     const Party& party = schedule.party;
     const Buffer& to = schedule.work.call.to;
-    Neighbour& root = *party.peers[schedule.work.call.root]->neighbour;
+    Neighbour& root = *party.team->peer(schedule.work.call.root).neighbour;
     const Buffer block{blocks + party.roster.rank() * schedule.work.bytes, &Layout::of(Element::byte),
                        schedule.work.bytes};
     const bool long_runs = to.layout->dense() || to.layout->size() >= shortest_run * to.layout->runs();

@@ -1,23 +1,41 @@
 #include "collective/roster.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <bit>
 #include <unordered_map>
 
 namespace sidewire {
 
-Roster::Roster(std::span<const NodeId> nodes, int rank) : rank_(rank), ranks_(nodes.size()) {
-    std::unordered_map<NodeId, int> numbers;
-    std::vector<int> counts;
-    for (const NodeId id : nodes) {
-        const int node = numbers.try_emplace(id, static_cast<int>(numbers.size())).first->second;
-        counts.resize(numbers.size());
-        seats_.push_back({node, counts[node]++});
+Roster::Roster(std::span<const NodeId> nodes, int rank) : rank_(rank) {
+    std::unordered_map<NodeId, std::size_t> numbers;
+    std::vector<std::vector<int>> by_node;
+    for (int each = 0; each < std::ssize(nodes); ++each) {
+        const std::size_t node = numbers.try_emplace(nodes[each], numbers.size()).first->second;
+        by_node.resize(numbers.size());
+        by_node[node].push_back(each);
     }
-    fullest_ = std::ranges::max(counts);
-    starts_.resize(counts.size() + 1);
-    std::partial_sum(counts.begin(), counts.end(), starts_.begin() + 1);
-    for (int each = 0; each < size(); ++each) ranks_[starts_[node_of(each)] + index_on_node(each)] = each;
+    own_node_ = static_cast<int>(numbers[nodes[rank]]);
+    neighbours_ = by_node[own_node_];
+
+    std::vector<int> places(nodes.size());
+    for (const std::vector<int>& ranks : by_node) {
+        fullest_ = std::max(fullest_, static_cast<int>(ranks.size()));
+        starts_.push_back(size());
+        for (const int each : ranks) {
+            places[each] = size();
+            ranks_.push_back(each);
+        }
+    }
+    starts_.push_back(size());
+    for (const int place : places) places_.push_back(place);
+}
+
+int Roster::find_node(int rank) const {
+    const std::int64_t place = places_[rank];
+    int node = 0;
+    for (int step = static_cast<int>(std::bit_floor<unsigned>(nodes())); step > 0; step /= 2)
+        if (node + step < nodes() && starts_[node + step] <= place) node += step;
+    return node;
 }
 
 Roster Roster::apart(int size, int rank) {
@@ -28,7 +46,8 @@ Roster Roster::apart(int size, int rank) {
 
 int Roster::ranks_on(int first, int count) const {
     const int end = first + count;
-    return (end <= nodes() ? starts_[end] : size() + starts_[end - nodes()]) - starts_[first];
+    return static_cast<int>((end <= nodes() ? starts_[end] : size() + starts_[end - nodes()]) -
+                            starts_[first]);
 }
 
 }  // namespace sidewire

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "device/peer.hpp"
+#include "device/progressions.hpp"
 
 namespace sidewire {
 
@@ -17,29 +18,28 @@ public:
     static Roster apart(int size, int rank);
 
     int rank() const { return rank_; }
-    int size() const { return static_cast<int>(ranks_.size()); }
-    int nodes() const { return static_cast<int>(starts_.size()) - 1; }
+    int size() const { return ranks_.size(); }
+    int nodes() const { return starts_.size() - 1; }
     int fullest_node() const { return fullest_; }
-    int node_of(int rank) const { return seats_[rank].node; }
-    int index_on_node(int rank) const { return seats_[rank].index; }
-    std::span<const int> ranks_on(int node) const {
-        return {ranks_.data() + starts_[node], ranks_.data() + starts_[node + 1]};
+    int node_of(int rank) const { return rank == rank_ || nodes() == 1 ? own_node_ : find_node(rank); }
+    int index_on_node(int rank) const { return static_cast<int>(places_[rank] - starts_[node_of(rank)]); }
+    int rank_on(int node, int index = 0) const {
+        return static_cast<int>(ranks_[static_cast<int>(starts_[node]) + index]);
     }
-    std::span<const int> neighbours() const { return ranks_on(node_of(rank_)); }
-    // The ranks on `count` nodes from `first` on, going round past the last.
+    std::span<const int> neighbours() const { return neighbours_; }
+    // How many ranks are on `count` nodes from `first` on, going round past the last.
     int ranks_on(int first, int count) const;
 
 private:
-    struct Seat {
-        int node;
-        int index;
-    };
+    int find_node(int rank) const;
 
     int rank_ = 0;
+    int own_node_ = 0;
     int fullest_ = 0;
-    std::vector<Seat> seats_;
-    std::vector<int> ranks_;
-    std::vector<int> starts_;
+    Progressions ranks_;   // node by node
+    Progressions places_;  // of each rank in ranks_
+    Progressions starts_;  // of each node in ranks_, and then the end
+    std::vector<int> neighbours_;
 };
 
 }  // namespace sidewire

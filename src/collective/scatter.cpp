@@ -19,8 +19,9 @@ public:
           direct_(schedule.party.scatter == ScatterAlgorithm::direct),
           here(wrap(roster.node_of(roster.rank()) + roster.nodes() - first_)) {}
 
-    std::span<const int> ranks_on(int node) const { return roster.ranks_on(wrap(first_ + node)); }
-    int agent(int node) const { return node == 0 ? root_ : ranks_on(node)[0]; }
+    int rank_on(int node, int index) const { return roster.rank_on(wrap(first_ + node), index); }
+    int ranks_here() const { return static_cast<int>(roster.neighbours().size()); }
+    int agent(int node) const { return node == 0 ? root_ : rank_on(node, 0); }
     int parent(int node) const { return direct_ ? 0 : node & (node - 1); }
     // A node's subtree is itself and those that follow it, up to this one.
     int end(int node) const {
@@ -79,7 +80,7 @@ public:
         } else {
             if (route_.here > 0) receive_subtree();
             if (route_.end(route_.here) > route_.here + 1) send_to_children();
-            if (route_.ranks_on(route_.here).size() > 1) post_to_neighbours();
+            if (route_.ranks_here() > 1) post_to_neighbours();
             keep_own();
         }
         return !last();
@@ -93,7 +94,7 @@ private:
     Data at_root(int rank) const { return Data(work_.blocks) + (rank * work_.bytes + offset_); }
 
     // A post has a slice for each rank of the node but the agent.
-    Bytes post_bytes() const { return (std::ssize(route_.ranks_on(route_.here)) - 1) * bytes_; }
+    Bytes post_bytes() const { return (route_.ranks_here() - 1) * bytes_; }
     int agent_index() const { return route_.roster.index_on_node(route_.agent(route_.here)); }
     Bytes offset_in_post(int index) const { return (index < agent_index() ? index : index - 1) * bytes_; }
 
@@ -113,8 +114,8 @@ private:
                                route_.ranks_between(child, end) * bytes_);
             } else {
                 for (int node = child; node < end; ++node)
-                    for (const int rank : route_.ranks_on(node))
-                        schedule_.send(route_.agent(child), at_root(rank), bytes_);
+                    for (int index = 0; index < route_.ranks_between(node, node + 1); ++index)
+                        schedule_.send(route_.agent(child), at_root(route_.rank_on(node, index)), bytes_);
             }
             schedule_.barrier();
             end = child;
@@ -122,7 +123,7 @@ private:
     }
 
     void post_to_neighbours() {
-        const std::span<const int> ranks = route_.ranks_on(route_.here);
+        const std::span<const int> ranks = route_.roster.neighbours();
         const Turn turn = schedule_.party.boards.take_turn();
         schedule_.release(turn + 1);
         schedule_.open(turn, post_bytes());

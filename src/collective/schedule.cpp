@@ -40,11 +40,24 @@ bool Schedule::run_stages() {
         if (phase_ == phase_count_) return true;
         if (stages == stages_at_a_time) break;
         moved_ = true;
+        if (party.mail != nullptr) reset_partners();
         if (phases_[phase_](*this, stage_++)) continue;
         ++phase_;
         stage_ = 0;
     }
     return false;
+}
+
+// Whatever a rank reads on its node comes from other nodes through the leader, or through a scatter's root.
+void Schedule::reset_partners() {
+    const Roster& roster = party.roster;
+    partners_.assign({roster.neighbours().front()});
+    if (roster.node_of(work.call.root) == roster.node_of(roster.rank())) partners_.push_back(work.call.root);
+}
+
+Peer* Schedule::partner(int rank) {
+    if (partners_.back() != rank) partners_.push_back(rank);
+    return &party.team->peer(rank);
 }
 
 bool Schedule::run_steps() {

@@ -14,17 +14,18 @@
 #include "collective/mail.hpp"
 #include "collective/roster.hpp"
 #include "collective/tree.hpp"
+#include "device/team.hpp"
 
 namespace sidewire {
 
 // Who takes part in a communicator's calls, and how this rank reaches them.
 struct Party {
+    const Team* team = nullptr;
     Roster roster;
     std::optional<Roster> scatter_roster;  // if scatters are to ignore the nodes
     Tree tree;
-    Boards boards;                 // empty for a rank that is alone on its node
-    std::span<Peer* const> peers;  // by rank
-    Mail* mail = nullptr;          // null if the boards reach everyone
+    Boards boards;         // empty for a rank that is alone on its node
+    Mail* mail = nullptr;  // null if the boards reach everyone
     AllreduceAlgorithm allreduce = AllreduceAlgorithm::automatic;
     ScatterAlgorithm scatter = ScatterAlgorithm::automatic;
     bool may_attach = false;
@@ -63,6 +64,8 @@ public:
     bool advance();
     // Whether any step has got further since the last time of asking.
     bool moved() { return std::exchange(moved_, false); }
+    // Between nodes: the ranks that this stage may be waiting for, or that would hear of a loss first.
+    const std::vector<int>& partners() const { return partners_; }
     // Why this rank's result is incomplete, although the call ran to its end and the next can follow.
     std::optional<Error> take_shortfall() { return std::exchange(shortfall_, std::nullopt); }
     void raise_shortfall() {
@@ -101,13 +104,13 @@ public:
     void release(Turn turn) { add(Release{turn}); }
 
     // Between any ranks. The sends and receives of a round overlap, and a barrier ends it.
-    void send(int to, Data from, Bytes bytes) { add(Send{party.peers[to], from, bytes}); }
-    void receive(int from, const Sink& sink, Bytes bytes) { add(Receive{party.peers[from], sink, bytes}); }
+    void send(int to, Data from, Bytes bytes) { add(Send{partner(to), from, bytes}); }
+    void receive(int from, const Sink& sink, Bytes bytes) { add(Receive{partner(from), sink, bytes}); }
     void barrier() { add(Barrier{}); }
 
     // These set work.bytes to the size of another rank's call, from its next post or piece.
     void learn_size_on_node(int from) { add(LearnOnNode{from, party.boards.next_turn()}); }
-    void learn_size(int from) { add(Learn{party.peers[from]}); }
+    void learn_size(int from) { add(Learn{partner(from)}); }
 
 private:
     // clang-format off
@@ -166,6 +169,8 @@ private:
     bool attempt(const LearnOnNode& step);
     bool attempt(const Learn& step);
 
+    Peer* partner(int rank);
+    void reset_partners();
     std::byte* find(const Excerpt& excerpt) const;
     bool run_steps();
     bool run_stages();
@@ -178,6 +183,7 @@ private:
     Count stage_ = 0;
     std::vector<Step> steps_;
     std::size_t next_step_ = 0;
+    std::vector<int> partners_;
     std::byte* post_ = nullptr;  // the one that is open
     Turn first_turn_ = 0;
     bool moved_ = false;

@@ -78,13 +78,4 @@ bool Scheduler::serve(Peer& from, ByteView request, ByteSpan reply) {
     return request.empty() && reply.empty();
 }
 
-void Scheduler::lost(Peer& peer) {
-    for (Communicator* communicator : busy_) {
-        const auto peers = communicator->team().peers();
-        const auto found = std::ranges::find(peers, &peer);
-        if (found != peers.end() && !communicator->pending_.empty())
-            communicator->lost_rank_ = found - peers.begin();
-    }
-}
-
 }  // namespace sidewire

@@ -40,7 +40,7 @@ private:
     void dispose(Communicator* communicator);
     bool serve(Peer& from, ByteView request, ByteSpan reply) override;
     void answered(Peer& /*by*/, PacketNumber /*packet*/, bool /*accepted*/, ByteView /*reply*/) override {}
-    void lost(Peer& peer) override;
+    void lost(Peer& /*peer*/) override {}
     bool advance() override;
 
     Device& device_;

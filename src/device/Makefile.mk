@@ -1,9 +1,13 @@
 libcore_la_SOURCES += \
+	src/device/bootstrap.cpp \
+	src/device/bootstrap.hpp \
 	src/device/channel.hpp \
 	src/device/counters.hpp \
 	src/device/descriptor.hpp \
 	src/device/device.cpp \
 	src/device/device.hpp \
+	src/device/directory.cpp \
+	src/device/directory.hpp \
 	src/device/error.hpp \
 	src/device/fifo.hpp \
 	src/device/liveness.cpp \
@@ -18,6 +22,7 @@ libcore_la_SOURCES += \
 	src/device/memory/available.hpp \
 	src/device/memory/free_ranges.cpp \
 	src/device/memory/free_ranges.hpp \
+	src/device/memory/sparse_table.hpp \
 	src/device/network/connection.cpp \
 	src/device/network/connection.hpp \
 	src/device/network/frame.cpp \
@@ -50,6 +55,7 @@ libcore_la_SOURCES += \
 	src/device/peer.hpp \
 	src/device/progress_thread.cpp \
 	src/device/progress_thread.hpp \
+	src/device/progressions.hpp \
 	src/device/request.hpp \
 	src/device/settings.cpp \
 	src/device/settings.hpp \

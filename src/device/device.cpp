@@ -1,30 +1,17 @@
 #include "device/device.hpp"
 
-#include <sys/random.h>
-
 #include "device/liveness.hpp"
 #include "device/progress_thread.hpp"
 
 namespace sidewire {
-namespace {
-
-Peer& add_self(std::deque<Peer>& peers, NodeId node) {
-    Peer& self = peers.emplace_back();
-    checked(getrandom(&self.id, sizeof self.id, 0), "draw a process id");
-    self.node = node;
-    return self;
-}
-
-}  // namespace
 
 Device::Device(Settings settings, Host host, TransportMaker make_transport, NodeId node)
     : settings_(std::move(settings)),
       host_(std::move(host)),
       make_transport_(std::move(make_transport)),
-      self_(add_self(peers_, node)),
-      node_(self_, arena_, *this),
+      directory_(node, settings_.mode() == DeviceMode::ucx),
+      node_(self(), arena_, *this),
       liveness_(std::make_unique<Liveness>(*this)) {
-    by_id_[self_.id] = &self_;
     attach(ServiceId::liveness, liveness_.get());
 }
 
@@ -34,8 +21,8 @@ void Device::stop() {
     thread_.reset();
     const Guard guard = lock();
     unsent_.clear();
-    for (Peer& peer : peers_)
-        if (peer.remote) peer.outbox.reset();
+    for (Peer* peer : connected_)
+        if (peer->remote) peer->outbox.reset();
     serving_.store(false);
     node_.mailbox().finalized = true;
     network_.reset();
@@ -70,8 +57,8 @@ void Device::watch_for_stalls() {
     if (now < next_stall_check_) return;
     next_stall_check_ = now + std::chrono::seconds(1);
     bool stalled = false;
-    for (Peer& peer : peers_)
-        stalled |= peer.outbox && peer.outbox->stalled() && !peer.lost.load(std::memory_order_relaxed);
+    for (Peer* peer : connected_)
+        stalled |= peer->outbox && peer->outbox->stalled() && !peer->lost.load(std::memory_order_relaxed);
     if (stalled) look_for_losses();
 }
 
@@ -109,25 +96,10 @@ void Device::activate(ServiceId id) {
     if (thread_) thread_->rouse();
 }
 
-Peer& Device::meet(ProcessId id, NodeId node) {
-    Peer*& known = by_id_[id];
-    if (known == nullptr) {
-        known = &peers_.emplace_back();
-        known->id = id;
-        known->node = node;
-        known->index = static_cast<std::uint32_t>(peers_.size() - 1);
-        known->remote = node != self_.node || settings_.mode() == DeviceMode::ucx;
-    }
-    return *known;
-}
-
 Network& Device::network() {
     if (network_) return *network_;
-    const auto find_peer = [this](ProcessId id) {
-        const auto found = by_id_.find(id);
-        return found != by_id_.end() ? found->second : nullptr;
-    };
-    network_ = std::make_unique<Network>(self_.id, settings_, static_cast<Receiver&>(*this), find_peer,
+    const auto find_peer = [this](ProcessId id) { return directory_.find(id); };
+    network_ = std::make_unique<Network>(self().id, settings_, static_cast<Receiver&>(*this), find_peer,
                                          make_transport_);
     if (thread_) thread_->rouse();
     return *network_;
@@ -139,6 +111,7 @@ Outbox& Device::connect(Peer& peer) {
         if (thread_) thread_->note_batch();
     };
     peer.outbox = std::make_unique<Outbox>(peer.remote ? network().connect(peer) : node_.connect(peer), list);
+    connected_.push_back(&peer);
     return *peer.outbox;
 }
 
@@ -152,6 +125,11 @@ bool Device::poll() {
     return std::exchange(service_moved_, false) || moved;
 }
 
+void Device::open_gate() {
+    gate_ = nullptr;
+    if (network_) network_->resume();
+}
+
 void Device::push_all() {
     while (!unsent_.empty()) {
         Outbox* outbox = unsent_.back();
@@ -161,7 +139,7 @@ void Device::push_all() {
 }
 
 void Device::probe(Peer& peer) {
-    if (&peer == &self_ || peer.lost.load(std::memory_order_relaxed)) return;
+    if (&peer == &self() || peer.lost.load(std::memory_order_relaxed)) return;
     if (peer.neighbour == nullptr) {
         if (network_ && !peer.address.empty()) network_->transport().probe(peer);
     } else if (!node_.alive(peer)) {
@@ -173,8 +151,7 @@ void Device::look_for_losses() {
     const auto now = Clock::now();
     if (now < next_loss_check_) return;
     next_loss_check_ = now + std::chrono::milliseconds(900);
-    for (Peer& peer : peers_)
-        if (peer.neighbour != nullptr) probe(peer);
+    for (Peer* peer : node_.neighbours()) probe(*peer);
     if (network_) network_->transport().check_links();
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
-#include <deque>
 #include <mutex>
 #include <unordered_map>
 
+#include "device/directory.hpp"
 #include "device/network/network.hpp"
 #include "device/node/node.hpp"
 #include "device/request.hpp"
@@ -37,7 +37,7 @@ protected:
     ~Service() = default;
 };
 
-// One process's channels, shared memory and progress. One lock guards all but the arena.
+// One process's channels, shared memory and progress. One lock guards all but the arena and the directory.
 class Device final : private Receiver {
 public:
     using Guard = std::unique_lock<PoliteLock>;
@@ -49,7 +49,8 @@ public:
     const Settings& settings() const { return settings_; }
     const Host& host() const { return host_; }
     Arena& arena() { return arena_; }
-    Peer& self() { return self_; }
+    Directory& directory() { return directory_; }
+    Peer& self() { return directory_.self(); }
     bool oversubscribed() const { return node_.oversubscribed(); }
 
     Guard lock() { return Guard(lock_); }
@@ -77,7 +78,6 @@ public:
     void attach(ServiceId id, Service* service) { services_[static_cast<std::size_t>(id)] = service; }
     void activate(ServiceId id);
 
-    Peer& meet(ProcessId id, NodeId node);
     Node& node() { return node_; }
     // Loads UCX on first use.
     Network& network();
@@ -86,6 +86,9 @@ public:
 
     // Serves what has arrived; true if anything had.
     bool poll();
+    // Holds back each packet that `stops` picks out, and all that follow it from the same peer.
+    void close_gate(Gate stops) { gate_ = std::move(stops); }
+    void open_gate();
     // Sends every open batch.
     void push_all();
     bool has_sends_pending() const { return !unsent_.empty() || node_.awaits_answers(); }
@@ -121,12 +124,11 @@ private:
     TransportMaker make_transport_;
     std::array<Service*, service_count> services_{};
     Arena arena_;
-    std::deque<Peer> peers_;
-    std::unordered_map<ProcessId, Peer*> by_id_;
+    Directory directory_;
+    std::vector<Peer*> connected_;  // those with an outbox
     std::unordered_map<const Peer*, std::string> losses_;
     std::vector<Outbox*> unsent_;
     FinishedRequests finished_;
-    Peer& self_;
     Node node_;
     std::unique_ptr<Liveness> liveness_;
     unsigned progress_calls_ = 0;

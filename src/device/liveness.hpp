@@ -16,7 +16,8 @@ public:
 
     void inquire(Peer& peer);
     // Whether this process or another has lost it. This process itself may be lost to others.
-    bool reported_lost(const Peer& peer) const { return known_.contains(peer.id); }
+    bool reported_lost(ProcessId id) const { return known_.contains(id); }
+    bool knows_of_losses() const { return !known_.empty(); }
 
     bool serve(Peer& from, ByteView request, ByteSpan reply) override;
     void answered(Peer& by, PacketNumber packet, bool accepted, ByteView reply) override;

@@ -3,8 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <string>
-#include <vector>
 
 #include "device/outbox.hpp"
 
@@ -17,7 +15,7 @@ enum class ProcessId : std::uint64_t {};
 // Equal for processes that can share memory.
 enum class NodeId : std::uint64_t {};
 
-// A process that shares some communicator with this one, or this one itself. Lives as long as the device.
+// A process that this one deals with, or this one itself. Lives as long as the device.
 struct Peer {
     ProcessId id{};
     NodeId node{};
@@ -26,7 +24,7 @@ struct Peer {
     std::atomic<bool> lost{false};   // orders nothing; the device's lock guards the rest
     Neighbour* neighbour = nullptr;  // if on this node
     std::unique_ptr<Outbox> outbox;  // from first use
-    std::vector<std::byte> address;  // if remote
+    ByteView address;                // if remote
 };
 
 }  // namespace sidewire

@@ -14,11 +14,6 @@ constexpr auto yield_after = 50us;
 constexpr auto yield_to_threads_after = 2us;
 constexpr auto probe_interval = 1s;
 
-void require_alive(Device& device, const Team& team, int rank) {
-    if (const Peer& peer = team.peer(rank); peer.lost.load(std::memory_order_relaxed))
-        fail(ErrorClass::other, "rank ", rank, " is lost: ", device.why_lost(peer));
-}
-
 // On one node, every rank can see all losses for itself.
 void probe(Device& device, const Vigil& vigil, int rank) {
     Peer& peer = vigil.team->peer(rank);
@@ -28,23 +23,30 @@ void probe(Device& device, const Vigil& vigil, int rank) {
 
 }  // namespace
 
-// What this process has seen for itself comes first, as it says more.
+void require_alive(Device& device, const Peer& peer, int rank) {
+    if (peer.lost.load(std::memory_order_relaxed))
+        fail(ErrorClass::other, "rank ", rank, " is lost: ", device.why_lost(peer));
+}
+
 void require_all_alive(Device& device, const Team& team) {
-    for (int rank = 0; rank < team.size(); ++rank) require_alive(device, team, rank);
-    for (int rank = 0; rank < team.size(); ++rank)
-        if (device.liveness().reported_lost(team.peer(rank)))
-            fail(ErrorClass::other, "rank ", rank, " is lost: another rank cannot reach it");
+    std::vector<int> lost;
+    for (int rank = 0; device.liveness().knows_of_losses() && rank < team.size(); ++rank)
+        if (device.liveness().reported_lost(team.process(rank).id)) lost.push_back(rank);
+    // What this process has seen for itself comes first, as it says more.
+    for (const int rank : lost) require_alive(device, team.peer(rank), rank);
+    if (!lost.empty()) fail(ErrorClass::other, "rank ", lost[0], " is lost: another rank cannot reach it");
 }
 
 void Lookout::check(Device& device, const Vigil& vigil, Clock::time_point now) {
-    if (vigil.rank != any_rank) require_alive(device, *vigil.team, vigil.rank);
+    if (vigil.rank != any_rank) require_alive(device, vigil.team->peer(vigil.rank), vigil.rank);
     if (next_probe_ == Clock::time_point{}) next_probe_ = now + probe_interval;
-    if (now < next_probe_) return;
+    if (now < next_probe_ || vigil.team == nullptr) return;
     next_probe_ = now + probe_interval;
     device.look_for_losses();
     if (vigil.whole_team || vigil.rank == any_rank) require_all_alive(device, *vigil.team);
     if (vigil.rank != any_rank) probe(device, vigil, vigil.rank);
-    for (const int rank : vigil.ranks) probe(device, vigil, rank);
+    if (vigil.ranks == nullptr) return;
+    for (const int rank : *vigil.ranks) probe(device, vigil, rank);
 }
 
 Waiting::~Waiting() {

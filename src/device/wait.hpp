@@ -8,13 +8,14 @@ inline constexpr int any_rank = -1;
 
 // Whom a wait depends on, so that it ends in an error if they die.
 struct Vigil {
-    const Team* team;
-    int rank;                      // the one that is waited for, or any_rank
-    bool whole_team = false;       // that rank may itself be waiting for any other
-    std::span<const int> ranks{};  // with any_rank: those that are waited for, if it is known
+    const Team* team;                         // null before there is one
+    int rank;                                 // the one that is waited for, or any_rank
+    bool whole_team = false;                  // that rank may itself be waiting for any other
+    const std::vector<int>* ranks = nullptr;  // with any_rank: those that are waited for, if it is known
 };
 
-// Throws if any rank is known to be lost. Needs the device's lock.
+// These throw if that rank, or any, is known to be lost. They need the device's lock.
+void require_alive(Device& device, const Peer& peer, int rank);
 void require_all_alive(Device& device, const Team& team);
 
 // Ends a wait in an error once a rank that it depends on is lost. Needs the device's lock.

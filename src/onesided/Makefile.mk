@@ -10,11 +10,13 @@ libcore_la_SOURCES += \
 	src/onesided/memory/regions.hpp \
 	src/onesided/messenger.cpp \
 	src/onesided/messenger.hpp \
+	src/onesided/messenger_fences.cpp \
 	src/onesided/messenger_locks.cpp \
 	src/onesided/operation.hpp \
 	src/onesided/perform.cpp \
 	src/onesided/perform.hpp \
 	src/onesided/pieces.hpp \
+	src/onesided/protocol/fences_left.hpp \
 	src/onesided/protocol/map_cache.cpp \
 	src/onesided/protocol/map_cache.hpp \
 	src/onesided/protocol/server.cpp \
@@ -29,6 +31,7 @@ libcore_la_SOURCES += \
 	src/onesided/window_access.cpp \
 	src/onesided/window_active.cpp \
 	src/onesided/window_create.cpp \
+	src/onesided/window_fence.cpp \
 	src/onesided/window_inline.hpp \
 	src/onesided/window_pieces.cpp \
 	src/onesided/window_passive.cpp

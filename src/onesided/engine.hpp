@@ -24,6 +24,7 @@ public:
     Server& server() { return server_; }
     Rdma& rdma() { return rdma_; }
     Stream& stream(Peer& peer);
+    FencesLeft& fences_left() { return fences_left_; }
 
     // A lock that its thread has called for, and that has not been asked of the target yet.
     struct DeferredLock {
@@ -43,6 +44,7 @@ private:
     Stream* find_stream(const Peer& peer) const;
 
     Device& device_;
+    FencesLeft fences_left_;
     Server server_;
     Rdma rdma_{device_, server_};
     std::vector<std::unique_ptr<Stream>> streams_;  // by Peer::index

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "device/peer.hpp"
@@ -17,7 +18,10 @@ struct Exposure {
     int rank = 0;
     Signals signals{};
     Control* control = nullptr;
-    std::vector<int> grants;  // the ranks that have granted this one a queued lock
+    std::vector<int> grants{};                       // the ranks that have granted this one a queued lock
+    std::unordered_map<int, std::uint32_t> posts{};  // how often each remote rank has called MPI_Win_post
+    // Those that have come this far, for even and odd barriers: a rank may be one ahead of another.
+    std::array<std::vector<wire::Notice>, 2> notices{};
 
     // The base of a dynamic window is null, and its offsets are addresses.
     std::byte* address(Bytes offset) const {

@@ -21,6 +21,7 @@ Messenger::~Messenger() {
     const Device::Guard guard = device_.lock();
     engine_.server().withdraw(id_);
     engine_.rdma().withdraw(id_);
+    engine_.fences_left().forget(id_);
     for (const auto& remote : remotes_) {
         remote->route.stream.abandon(&remote->route, "'s window was freed");
         engine_.forget_deferred(remote.get());
@@ -40,7 +41,9 @@ Remote& Messenger::connect(std::atomic<Remote*>& slot, const Vigil& vigil, Windo
     return *slot.load(std::memory_order_relaxed);
 }
 
-void Messenger::enter(Remote& remote, bool as_guest) {
+void Messenger::enter(Device::Guard& guard, Remote& remote, bool as_guest) {
+    if (Stream& stream = remote.route.stream; !stream.has_gates_for(engine_.fences_left()))
+        stream.send_gates(guard, remote.route, engine_.fences_left());
     if (remote.lock == Remote::Lock::none && as_guest) {
         remote.lock = Remote::Lock::wanted;
         remote.mode = LockMode::guest;
@@ -50,7 +53,7 @@ void Messenger::enter(Remote& remote, bool as_guest) {
 
 void Messenger::issue(Remote& remote, const Pieces& pieces, Bytes disp_unit, bool as_guest) {
     Device::Guard guard = device_.lock();
-    enter(remote, as_guest);
+    enter(guard, remote, as_guest);
     take_lock(guard, remote);
     remote.route.stream.send_pieces(guard, remote.route, pieces, disp_unit);
     note_work(remote);
@@ -58,7 +61,7 @@ void Messenger::issue(Remote& remote, const Pieces& pieces, Bytes disp_unit, boo
 
 Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Operation& operation,
                                  bool as_guest, bool wants_request) {
-    enter(remote, as_guest);
+    enter(guard, remote, as_guest);
     if (remote.lock == Remote::Lock::wanted && !wants_request && hold_back(remote, operation)) return nullptr;
     take_lock(guard, remote);
     if (Request* request = nullptr;
@@ -91,11 +94,11 @@ Request* Messenger::issue_slowly(Device::Guard& guard, Remote& remote, const Ope
     return request;
 }
 
-void Messenger::signal(Remote& remote, int index) {
+void Messenger::signal(Remote& remote, wire::Kind kind, int detail) {
     Device::Guard guard = device_.lock();
     Route& route = remote.route;
     engine_.rdma().finish(guard, route);
-    route.stream.send_control(guard, route, wire::control(wire::Kind::signal, route.window, index));
+    route.stream.send_control(guard, route, wire::control(kind, route.window, detail));
     route.stream.outbox().push();
 }
 
@@ -189,7 +192,8 @@ void Messenger::review_work() {
         const Outbox& outbox = route.stream.outbox();
         const bool asking = remote->lock == Remote::Lock::wanted || remote->lock == Remote::Lock::asked;
         const bool copying = Rdma::in_flight(route);
-        const bool in_flight = asking || copying || outbox.answered() < route.last_issued;
+        const bool in_flight = asking || copying || outbox.answered() < route.last_fetch ||
+                               std::max(outbox.answered(), remote->last_fenced) < route.last_issued;
         local |=
             asking || copying || outbox.answered() < route.last_fetch || outbox.sent() < route.last_issued;
         anywhere |= in_flight;

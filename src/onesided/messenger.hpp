@@ -27,6 +27,7 @@ struct Remote {
     bool listed = false;
     bool went_in_front = false;  // of a writer, as a guest
     PacketNumber last_unlock = 0;
+    PacketNumber last_fenced = 0;  // the target sees to it that packets up to here are applied
     Bytes bytes_held_back = 0;
     std::vector<HeldBack> held_back{};
 };
@@ -47,10 +48,20 @@ public:
                                           bool wants_request);
     void issue(Remote& remote, const Pieces& pieces, Bytes disp_unit, bool as_guest);
     // Sends after the operations so far, without waiting for them.
-    void signal(Remote& remote, int index);
+    void signal(Remote& remote, wire::Kind kind, int detail);
     bool all_applied(Remote& remote);
     // Whether the target answers a packet promptly, without being woken.
     bool is_polling(Remote& remote);
+
+    // A fence that waits for no answers. Entering holds back the next epoch's operations, sends this one's,
+    // and lists a notice for each remote target. The packet to `first_signalled` stays open for that signal.
+    void enter_fence(wire::Fence fence, int first_signalled, std::vector<wire::Notice>& notices);
+    // Ahead of a signal.
+    void pass_on(Remote& remote, int parity, std::span<const wire::Notice> notices);
+    // Once all remote origins' operations are in.
+    void leave_fence(const Team& team, wire::Fence fence);
+    // Waits until a neighbour has left all fences that this process has.
+    void await_fences_at(const Vigil& vigil);
 
     void want_lock(Remote& remote, LockMode mode);
     // A thread takes its locks in the order that it called for them, or two threads' could deadlock.
@@ -83,7 +94,7 @@ private:
     struct Pending;
 
     void note_work(Remote& remote);
-    void enter(Remote& remote, bool as_guest);
+    void enter(Device::Guard& guard, Remote& remote, bool as_guest);
     Request* issue_slowly(Device::Guard& guard, Remote& remote, const Operation& operation, bool as_guest,
                           bool wants_request);
     bool hold_back(Remote& remote, const Operation& operation);
@@ -127,7 +138,8 @@ inline Request* Messenger::issue(Remote& remote, const Operation& operation, boo
     Device::Guard guard = device_.lock();
     const bool admitted =
         remote.lock == Remote::Lock::held || (remote.lock == Remote::Lock::none && !as_guest);
-    if (!admitted || wants_request || !remote.route.stream.is_short(operation))
+    if (!admitted || wants_request || !remote.route.stream.is_short(operation) ||
+        !remote.route.stream.has_gates_for(engine_.fences_left()))
         return issue_slowly(guard, remote, operation, as_guest, wants_request);
     remote.route.stream.send_short(guard, remote.route, operation, nullptr);
     note_work(remote);

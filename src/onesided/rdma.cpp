@@ -66,7 +66,7 @@ bool Rdma::start(Device::Guard& guard, Route& route, const Operation& operation,
     if (!route.rdma) route.rdma = std::make_shared<RdmaRoute>();
     const std::shared_ptr<RdmaRoute> copies = route.rdma;
     // Messages of an earlier epoch may not have been applied yet.
-    const PacketNumber earlier = route.last_issued;
+    const PacketNumber earlier = route.stream.horizon(route);
     wait_until(device_, guard, route.vigil, [&] { return route.stream.outbox().settle(earlier); });
 
     std::optional<Release> lease;

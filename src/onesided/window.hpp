@@ -5,6 +5,7 @@
 
 #include <span>
 
+#include "device/bootstrap.hpp"
 #include "device/counters.hpp"
 #include "onesided/messenger.hpp"
 #include "onesided/perform.hpp"
@@ -76,19 +77,34 @@ private:
     enum class TargetEpoch : std::uint8_t { none, started, shared, exclusive, unchecked };
     enum class Epoch : std::uint8_t { none, fenced, fence_in_use, locked_all, locked_all_unchecked };
 
-    // Epochs are atomic only so that threads may use different targets at once; they order nothing.
+    // How a fence makes sure that the operations before it have been applied.
+    enum class FenceStyle : std::uint8_t {
+        plain,    // there are no messages, or the barrier's signal follows them to the only other rank
+        flushed,  // by their answers
+        gated,    // see window_fence.cpp
+    };
+
+    // Starts as zeros. Epochs are atomic only so that threads may use different targets at once; they order
+    // nothing.
     struct Target {
-        std::byte* memory = nullptr;  // if mapped here
-        Bytes size = 0;
-        Control* control = nullptr;  // if mapped here
-        Bytes disp_unit = 1;
-        std::atomic<TargetEpoch> epoch{TargetEpoch::none};
-        bool direct = false;  // no operation on it needs a message
-        Striping striping{};
-        WindowId id{};
-        Bytes address = 0;                     // of its memory, in its own process
-        std::atomic<Remote*> remote{nullptr};  // from the first message; publishes it
-        std::uint32_t posts_used = 0;
+        std::byte* memory;  // if mapped here
+        Bytes size;
+        Control* control;              // if mapped here
+        std::atomic<Bytes> disp_unit;  // for a remote rank, 0 until the first access; publishes the size
+        std::atomic<TargetEpoch> epoch;
+        bool direct;  // no operation on it needs a message
+        Striping striping;
+        std::uint32_t posts_used;
+        Bytes address;                // of a neighbour's memory, in its own process
+        std::atomic<Remote*> remote;  // from the first message; publishes it
+
+        Bytes unit() const { return disp_unit.load(std::memory_order_acquire); }
+    };
+    // By rank.
+    struct Parts {
+        Progressions sizes;
+        Progressions disp_units;
+        Progressions ids;
     };
     class Builder;
 
@@ -96,6 +112,8 @@ private:
 
     Target& target(int rank);
     Target& open_target(int rank);
+    void describe_remote(int rank);
+    Remote& connect(int rank);
     Epoch epoch() const { return epoch_.load(std::memory_order_relaxed); }
     void enter(Epoch epoch) { epoch_.store(epoch, std::memory_order_relaxed); }
     bool locked_all() const { return epoch() >= Epoch::locked_all; }
@@ -125,14 +143,19 @@ private:
     void signal(int rank, int index);
     void await(int index, std::uint32_t count, const Vigil& vigil);
     bool reached(int index, std::uint32_t count);
+    int post_signal_of(int neighbour) const;
+    void await_post(int rank, std::uint32_t count);
     void barrier();
+    void pass_notices_on(int round, int rank);
+    void await_remote_origins();
+    void gated_fence();
     void end_active_epoch();
 
     void acquire(int rank, LockMode mode);
     void breathe();
     void finish_flush(Completion completion);
 
-    std::unique_ptr<Target[]> targets_;
+    SparseTable<Target> targets_;
     int ranks_;
     std::atomic<Epoch> epoch_{Epoch::none};
     std::atomic<int> locks_held_{0};
@@ -152,6 +175,7 @@ private:
     std::optional<RegionWriter> regions_;
     Exposure exposure_;
     Messenger messenger_;
+    Parts parts_;  // if any operation may need a message
 
     bool started_ = false;
     bool posted_ = false;
@@ -162,6 +186,11 @@ private:
     std::uint32_t completes_expected_ = 0;
     std::uint32_t barriers_ = 0;
     std::array<std::uint32_t, 2> arrivals_{};
+    FenceStyle fence_style_ = FenceStyle::plain;
+    std::uint64_t fence_key_ = 0;  // sets this window's fences apart from all others
+    std::uint32_t epoch_ends_ = 0;
+    std::vector<wire::Notice> passed_on_;
+    std::vector<int> origins_;
 };
 
 }  // namespace sidewire

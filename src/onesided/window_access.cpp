@@ -66,6 +66,20 @@ bool has_long_runs(const Buffer& buffer, Bytes shortest) {
 
 }  // namespace
 
+void Window::describe_remote(int rank) {
+    const Device::Guard guard = guard_epochs();
+    Target& to = targets_[rank];
+    if (to.unit() != 0) return;
+    to.size = parts_.sizes[rank];
+    to.disp_unit.store(parts_.disp_units[rank], std::memory_order_release);
+}
+
+Remote& Window::connect(int rank) {
+    Target& to = targets_[rank];
+    return messenger_.connect(to.remote, {team_.get(), rank}, static_cast<WindowId>(parts_.ids[rank]),
+                              to.control == nullptr);
+}
+
 void Window::count_operation(Counter path, Bytes bytes, const Layout& layout) {
     count(path);
     count(static_cast<Counter>(static_cast<int>(path) + 1), bytes);
@@ -107,7 +121,7 @@ Request* Window::send_plain(int rank, Operation& operation, bool wants_request) 
     const Target& to = targets_[rank];
     Bytes offset = 0;
     Range range{};
-    if (__builtin_mul_overflow(disp, to.disp_unit, &offset) || !reach(target, offset, range)) [[unlikely]]
+    if (__builtin_mul_overflow(disp, to.unit(), &offset) || !reach(target, offset, range)) [[unlikely]]
         fail(ErrorClass::rma_range, "the range at displacement ", disp, " of rank ", rank,
              " overflows 64 bits");
     if (!exposure_.dynamic && (range.begin < 0 || range.end > to.size)) [[unlikely]]
@@ -207,7 +221,8 @@ bool Window::access_by_cma(int rank, const Operation& operation) {
     if (!occupied && (operation.moved() < shortest_probed || messenger_.is_polling(remote(rank))))
         return false;
 
-    // Messages of an earlier epoch may still be in the ring.
+    // Messages of an earlier epoch may still be in the rings, this rank's or another's.
+    messenger_.await_fences_at({team_.get(), rank, true});
     if (Remote* earlier = targets_[rank].remote.load(std::memory_order_acquire))
         messenger_.flush(*earlier, Completion::remote);
     Buffer there = operation.target;
@@ -237,11 +252,12 @@ void Window::detach(const void* base) {
 
 Window::Memory Window::memory_of(int rank) {
     const Target& of = target(rank);
+    if (of.unit() == 0) describe_remote(rank);
     // An empty part has an address only as a position among contiguous ones. Programs test the others for
     // null.
     if (of.size == 0 && !(spec_.flavour == Flavour::shared && spec_.contiguous))
-        return {nullptr, 0, of.disp_unit};
-    return {of.memory, of.memory != nullptr ? of.size : 0, of.disp_unit};
+        return {nullptr, 0, of.unit()};
+    return {of.memory, of.memory != nullptr ? of.size : 0, of.unit()};
 }
 
 }  // namespace sidewire

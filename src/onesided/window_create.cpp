@@ -24,7 +24,7 @@ struct Offer {
     bool failed;
     ErrorClass failure;
     bool gpu;
-    bool unused;
+    bool threads;
 };
 
 void check_spec(const WindowSpec& spec) {
@@ -42,9 +42,9 @@ void check_memory(const Team& team, std::span<const Offer> offers) {
                     [](const Offer& offer) { return offer.available == unknown; }))
         return;
     std::unordered_map<NodeId, Bytes> needed;
-    for (int rank = 0; rank < team.size(); ++rank) needed[team.peer(rank).node] += offers[rank].needed;
+    for (int rank = 0; rank < team.size(); ++rank) needed[team.process(rank).node] += offers[rank].needed;
     for (int rank = 0; rank < team.size(); ++rank) {
-        const Bytes on_node = needed[team.peer(rank).node];
+        const Bytes on_node = needed[team.process(rank).node];
         if (offers[rank].available != unknown && on_node > offers[rank].available)
             fail(ErrorClass::no_mem, "windows need ", on_node, " more bytes on the node of rank ", rank,
                  ", where ", offers[rank].available, " are available");
@@ -113,7 +113,7 @@ private:
                     false,
                     {},
                     gpu_runtime_loaded(),
-                    false};
+                    window_.threads_};
         try {
             check_spec(spec_);
             set_up_memory(offer);
@@ -151,17 +151,18 @@ private:
         return spec_.flavour == Flavour::dynamic ? Striping::for_addresses() : Striping::for_size(size);
     }
 
+    Signals signals() const { return {team_.size(), static_cast<int>(team_.neighbours().size())}; }
+
     void set_up_control(Offer& offer) {
         const Striping striping = striping_of(spec_.size);
-        window_.control_ = arena_.block(Control::bytes_for(striping, {team_.size()}));
+        window_.control_ = arena_.block(Control::bytes_for(striping, signals()));
         auto* control = reinterpret_cast<Control*>(window_.control_.get());
         offer.control = arena_.place_of(control);
         if (spec_.flavour == Flavour::dynamic) window_.regions_.emplace(control->regions, arena_);
 
         const Device::Guard guard = window_.device_.lock();
-        window_.exposure_ = {
-            base_,   spec_.size, spec_.flavour == Flavour::dynamic, striping, team_.rank(), {team_.size()},
-            control, {}};
+        window_.exposure_ = {base_,     spec_.size, spec_.flavour == Flavour::dynamic, striping, team_.rank(),
+                             signals(), control};
     }
 
     // False if there is no address space for it.
@@ -169,18 +170,17 @@ private:
         const Offer& offer = offers[rank];
         const Peer& peer = team_.peer(rank);
         Target& target = window_.targets_[rank];
-        target.size = offer.size;
-        target.disp_unit = offer.disp_unit;
-        target.striping = striping_of(offer.size);
-        target.id = offer.id;
-        target.address = offer.address;
         // Loads and stores reach a shared window whatever the path, so its locks cannot be deferred.
         if (peer.remote && spec_.flavour != Flavour::shared) return true;
 
+        target.size = offer.size;
+        target.disp_unit = offer.disp_unit;
+        target.striping = striping_of(offer.size);
+        target.address = offer.address;
         window_.neighbours_.push_back(rank);
         ArenaView& arena = peer.neighbour->arena();
         target.control = reinterpret_cast<Control*>(
-            arena.at(offer.control, Control::bytes_for(target.striping, {team_.size()})));
+            arena.at(offer.control, Control::bytes_for(target.striping, signals())));
         if (!starts_.empty()) {
             std::byte* block = team_.rank() == 0
                                    ? window_.memory_.get()
@@ -201,10 +201,10 @@ private:
         bool mapped = true;
         bool maps_memory = false;
         bool needs_messages = team_.has_remote() || spec_.flavour == Flavour::dynamic;
-        for (int rank = 0; rank < team_.size(); ++rank) {
-            mapped &= map_target(rank, offers);
-            maps_memory |= offers[rank].memory != nowhere && team_.shares_memory();
-            needs_messages |= offers[rank].size > 0 && offers[rank].memory == nowhere && starts_.empty();
+        for (const int rank : team_.neighbours()) mapped &= map_target(rank, offers);
+        for (const Offer& offer : offers) {
+            maps_memory |= offer.memory != nowhere && team_.shares_memory();
+            needs_messages |= offer.size > 0 && offer.memory == nowhere && starts_.empty();
         }
         if (!starts_.empty()) {
             const Device::Guard guard = window_.device_.lock();
@@ -219,8 +219,24 @@ private:
         if (!mapped) fail(ErrorClass::no_mem, "a rank has no address space left to map the window");
 
         needs_messages = needs_messages && team_.size() > 1;
-        if (needs_messages) window_.device_.start_serving();
+        if (needs_messages) prepare_messages(offers);
         window_.calls_per_breath_ = needs_messages ? 64 : 1024;
+    }
+
+    void prepare_messages(std::span<const Offer> offers) {
+        for (const Offer& offer : offers) {
+            window_.parts_.sizes.push_back(offer.size);
+            window_.parts_.disp_units.push_back(offer.disp_unit);
+            window_.parts_.ids.push_back(static_cast<std::uint32_t>(offer.id));
+        }
+        // A load from a shared window passes no gate, and two threads' fences could each wait at the other's.
+        const bool threads = std::ranges::any_of(offers, &Offer::threads);
+        if (spec_.flavour == Flavour::shared || team_.size() > 2)
+            window_.fence_style_ =
+                spec_.flavour == Flavour::shared || threads ? FenceStyle::flushed : FenceStyle::gated;
+        window_.fence_key_ = static_cast<std::uint64_t>(team_.process(0).id) +
+                             (static_cast<std::uint64_t>(offers[0].id) << 32);
+        window_.device_.start_serving();
     }
 
     Window& window_;
@@ -235,7 +251,7 @@ private:
 };
 
 Window::Window(Engine& engine, std::shared_ptr<const Team> team, const WindowSpec& spec)
-    : targets_(std::make_unique<Target[]>(team->size())),
+    : targets_(team->size()),
       ranks_(team->size()),
       threads_(engine.device().host().threads),
       device_(engine.device()),

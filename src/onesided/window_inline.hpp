@@ -13,11 +13,8 @@ inline Window::Target& Window::target(int rank) {
 }
 
 inline Remote& Window::remote(int rank) {
-    Target& to = targets_[rank];
-    Remote* remote = to.remote.load(std::memory_order_acquire);
-    return remote != nullptr
-               ? *remote
-               : messenger_.connect(to.remote, {team_.get(), rank}, to.id, to.control == nullptr);
+    Remote* remote = targets_[rank].remote.load(std::memory_order_acquire);
+    return remote != nullptr ? *remote : connect(rank);
 }
 
 inline bool Window::locked(const Target& target) const {
@@ -30,6 +27,8 @@ inline bool Window::locked(const Target& target) const {
     if (epoch() < Epoch::fence_in_use && to.epoch.load(std::memory_order_relaxed) == TargetEpoch::none)
         [[unlikely]]
         begin_fence_epoch(rank);
+    if (to.unit() == 0) [[unlikely]]
+        describe_remote(rank);
     return to;
 }
 
@@ -65,7 +64,7 @@ template <Verb verb>
     Bytes offset = 0;
     Bytes bytes = 0;
     const bool plain = is_plain<verb>(operation) && layout.true_lower() == 0 &&
-                       !__builtin_mul_overflow(disp, to.disp_unit, &offset) &&
+                       !__builtin_mul_overflow(disp, to.unit(), &offset) &&
                        !__builtin_mul_overflow(operation.target.count, layout.size(), &bytes) &&
                        offset >= 0 && bytes > 0 && (!is_atomic(verb) || bytes <= longest_locked);
     const bool inside = plain && bytes <= to.size - offset;

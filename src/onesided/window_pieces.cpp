@@ -67,12 +67,11 @@ void Window::access_pieces(int rank, const Pieces& pieces) {
     }
     if (!to.direct) {
         Remote& far = remote(rank);
-        return messenger_.issue(far, pieces, to.disp_unit,
-                                far.locks_by_message && epoch() == Epoch::locked_all);
+        return messenger_.issue(far, pieces, to.unit(), far.locks_by_message && epoch() == Epoch::locked_all);
     }
     order_direct(pieces.verb);
-    const Range range{lowest * to.disp_unit, highest * to.disp_unit + pieces.bytes};
-    perform(pieces, to.memory, to.disp_unit, {to.control->ranges, to.striping, range});
+    const Range range{lowest * to.unit(), highest * to.unit() + pieces.bytes};
+    perform(pieces, to.memory, to.unit(), {to.control->ranges, to.striping, range});
 }
 
 }  // namespace sidewire

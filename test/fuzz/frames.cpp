@@ -57,9 +57,7 @@ public:
 
 struct Target {
     Target() {
-        Peer& peer = device.meet(sender, NodeId{1});
-        peer.address.resize(1);
-        device.outbox(peer);
+        device.outbox(device.directory().meet({sender, NodeId{1}}));
         require(expose(0, fixed_address, window_bytes) == fixed_window && expose(1, 0, 0) == dynamic_window);
         regions.emplace(exposures[1].control->regions, device.arena());
         regions->attach(dynamic_address, window_bytes);
@@ -67,11 +65,11 @@ struct Target {
 
     WindowId expose(int index, Bytes base, Bytes size) {
         const Striping striping = size > 0 ? Striping::for_size(size) : Striping::for_addresses();
-        const Signals signals{2};
+        const Signals signals{4, 1};
         controls[index].resize(Control::bytes_for(striping, signals) / cache_line + 1);
         auto* control = reinterpret_cast<Control*>(controls[index].data());
         exposures[index] = {
-            reinterpret_cast<std::byte*>(base), size, size == 0, striping, 0, signals, control, {}};
+            reinterpret_cast<std::byte*>(base), size, size == 0, striping, 0, signals, control};
         return engine.server().expose(exposures[index]);
     }
 
@@ -142,8 +140,11 @@ Input synchronisation() {
     script.message(wire::control(wire::Kind::unlock, fixed_window, static_cast<int>(LockMode::exclusive)));
     script.message(
         {wire::Kind::compare_and_swap, Op::replace, Element::int64, 0, fixed_window, window_bytes - 8, 8, 0});
-    for (const wire::Kind kind : {wire::Kind::signal, wire::Kind::grant})
+    for (const wire::Kind kind : {wire::Kind::gate, wire::Kind::signal, wire::Kind::post, wire::Kind::grant})
         script.message(wire::control(kind, fixed_window, 1));
+    script.message(
+        {wire::Kind::notices, Op::no_op, Element::byte, 0, fixed_window, 0, sizeof(wire::Notice), 1},
+        bytes_of(wire::Notice{3, 2}));
     script.frame(ServiceId::liveness, Input(8), 512);
     const std::array ask_for_key{static_cast<Bytes>(dynamic_window) << 32, dynamic_address,
                                  dynamic_address + 8};

@@ -163,6 +163,28 @@ static void floods_polls_and_fences_are_ended(void) {
     end_job("every survivor was told in time", VICTIM);
 }
 
+// Most ranks wait for the victim only through others, and in the scatter none has anything to send to it.
+static void collectives_are_ended(void) {
+    int64_t words[VICTIM + 1] = {0}, word = 0;
+    MPI_Comm comm;
+    MPI_Request request;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, MPI_ERRORS_RETURN);
+    MPI_Barrier(comm);
+    const double since = strike();
+    int code;
+    if (getenv("BLOCKING") != NULL) {
+        code = MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT64_T, MPI_SUM, comm);
+    } else {
+        code = MPI_Iscatter(words, 1, MPI_INT64_T, &word, 1, MPI_INT64_T, VICTIM, comm, &request);
+        if (code == MPI_SUCCESS) code = MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    expect_error(code, "rank 4 is lost", since);
+    end_job("every survivor was told in time", VICTIM);
+}
+
 // What is sent meanwhile fills the victim's socket buffers, and one rank waits for a lock that it holds.
 static void a_stopped_rank_loses_nothing(void) {
     enum { WORDS = MIB };
@@ -240,6 +262,7 @@ int main(int argc, char** argv) {
     const Case cases[] = {
         CASE(lock_waiters_and_requests_are_told, ONCE, VICTIM + 1),
         CASE(floods_polls_and_fences_are_ended, ONCE, VICTIM + 1),
+        CASE(collectives_are_ended, ONCE, VICTIM + 1),
         CASE(a_neighbour_dies_inside_an_accumulate, ONCE, VICTIM + 1),
         CASE(a_stopped_rank_loses_nothing, ONCE, VICTIM + 1),
         CASE(killed_ranks_leave_nothing, ONCE, 2),

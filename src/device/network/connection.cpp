@@ -53,16 +53,33 @@ void Connection::arrived(const FrameHead& head, ByteView body) noexcept try {
     if (peer_.lost.load(std::memory_order_relaxed)) return;
     if (head.kind == FrameHead::Kind::protest)
         return network_.receiver_.lost(peer_, "it could not take a frame of ours");
-    if (head.sequence != frames_delivered_) return hold(head, body);
+    if (head.sequence != frames_delivered_ || !admitted(head, body)) return hold(head, body);
     deliver(head, body);
-    while (!early_.empty()) {
-        const auto next = early_.extract(frames_delivered_);
-        if (!next) break;
-        early_bytes_ -= std::ssize(next.mapped().body) + packet_charge;
-        deliver(next.mapped().head, next.mapped().body);
+    if (!early_.empty()) resume();
+} catch (const std::exception& error) {
+    give_up(error);
+}
+
+void Connection::resume() noexcept try {
+    for (auto next = early_.find(frames_delivered_); next != early_.end();
+         next = early_.find(frames_delivered_)) {
+        if (!admitted(next->second.head, next->second.body)) return;
+        const Early early = std::move(early_.extract(next).mapped());
+        early_bytes_ -= std::ssize(early.body) + packet_charge;
+        deliver(early.head, early.body);
     }
 } catch (const std::exception& error) {
-    give_up(text("a frame of its could not be served: ", error.what()));
+    give_up(error);
+}
+
+bool Connection::admitted(const FrameHead& head, ByteView body) {
+    if (head.kind != FrameHead::Kind::request || network_.receiver_.admits(head.service, body)) return true;
+    network_.gated_.insert(this);
+    return false;
+}
+
+void Connection::give_up(const std::exception& cause) {
+    give_up(text("a frame of its could not be served: ", cause.what()));
 }
 
 // The peer is told, as it would otherwise wait for ever for its answers.

@@ -22,6 +22,8 @@ public:
     ByteSpan open(Bytes least);
     bool send(const PacketHead& head);
     void arrived(const FrameHead& head, ByteView body) noexcept;
+    // Delivers the frames that were held and whose turn has come.
+    void resume() noexcept;
 
 private:
     struct Unanswered {
@@ -34,10 +36,12 @@ private:
     };
 
     void transmit(FramePtr frame, FrameHead head);
+    bool admitted(const FrameHead& head, ByteView body);
     void hold(const FrameHead& head, ByteView body);
     void deliver(const FrameHead& head, ByteView body);
     bool take_answers(const FrameHead& head, ByteView body);
     void serve(const FrameHead& head, ByteView request);
+    void give_up(const std::exception& cause);
     void give_up(const std::string& why = "it sent a malformed frame");
 
     Network& network_;

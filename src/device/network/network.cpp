@@ -35,6 +35,11 @@ std::unique_ptr<Link> Network::connect(Peer& peer) {
     return std::make_unique<ConnectionLink>(connection(peer));
 }
 
+void Network::resume() {
+    for (Connection* connection : gated_) connection->resume();
+    gated_.clear();
+}
+
 Connection& Network::connection(Peer& peer) {
     auto& connection = connections_[peer.id];
     if (!connection) connection = std::make_unique<Connection>(*this, peer);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "device/network/transport.hpp"
 
@@ -18,6 +19,8 @@ public:
     ~Network();
 
     std::unique_ptr<Link> connect(Peer& peer);
+    // Once the receiver has opened its gate.
+    void resume();
     Transport& transport() { return *transport_; }
 
 private:
@@ -35,6 +38,7 @@ private:
     PeerFinder find_peer_;
     FramePool frames_;
     std::unordered_map<ProcessId, std::unique_ptr<Connection>> connections_;
+    std::unordered_set<Connection*> gated_;
     std::unique_ptr<Transport> transport_;
 };
 

@@ -20,6 +20,9 @@ struct Mailbox {
     alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
     alignas(cache_line) std::atomic<bool> serving;        // the owner is at work on some ring's packet
     alignas(cache_line) std::atomic<std::uint64_t> long_copies;  // puts and gets that the owner has begun
+    // The fence that the owner is in, while operations of the epoch before it may be on their way. The store
+    // of another value releases those operations.
+    alignas(cache_line) std::atomic<std::uint64_t> fence;
 };
 static_assert(sizeof(Mailbox) <= Arena::reserved);
 

@@ -20,8 +20,8 @@ constexpr auto patience_before_waking = 3us;
 constexpr auto patience_after_waking = 25us;
 
 // Rings shrink as the node fills, so that a process's rings stay within about 4 MiB.
-Bytes ring_bytes(int neighbours) {
-    const auto share = std::bit_floor(static_cast<std::uint64_t>((4 << 20) / std::max(neighbours, 1)));
+Bytes ring_bytes(std::size_t neighbours) {
+    const auto share = std::bit_floor((4U << 20) / std::max<std::size_t>(neighbours, 1));
     return std::clamp<Bytes>(static_cast<Bytes>(share), 16 << 10, 256 << 10);
 }
 
@@ -38,7 +38,7 @@ NodeId this_node() {
 class Node::RingLink final : public Link {
 public:
     RingLink(Node& node, Peer& peer)
-        : node_(node), peer_(peer), ring_(node.arena_, ring_bytes(node.neighbours_)) {}
+        : node_(node), peer_(peer), ring_(node.arena_, ring_bytes(node.neighbours_.size())) {}
 
     Limits limits() const override { return ring_.limits(); }
     ByteSpan open(Bytes least) override {
@@ -114,10 +114,10 @@ bool Node::greet(Peer& peer) {
 
 void Node::admit(Peer& peer, Acquaintance& known) {
     peer.neighbour = known.neighbour.get();
-    ++neighbours_;
+    neighbours_.push_back(&peer);
     Stall::watch(postbox_, peer.neighbour->mailbox());
     CPU_OR(&cpus_, &cpus_, &peer.neighbour->mailbox().cpus);
-    oversubscribed_.store(neighbours_ >= CPU_COUNT(&cpus_), std::memory_order_relaxed);
+    oversubscribed_.store(std::ssize(neighbours_) >= CPU_COUNT(&cpus_), std::memory_order_relaxed);
 }
 
 std::unique_ptr<Link> Node::connect(Peer& peer) { return std::make_unique<RingLink>(*this, peer); }
@@ -146,14 +146,18 @@ bool Node::poll() {
     return collect_answers() || served;
 }
 
+void Node::serve_backlog() {
+    if (mailbox().has_letters.load()) read_letters();
+    for (std::size_t turn = 0; turn < Ring::cell_count && serve_rings(); ++turn) continue;
+}
+
 bool Node::serve_rings() {
     bool served = false;
     for (RingReceiver& ring : incoming_) {
         if (!ring.has_request()) continue;
         mailbox().serving.store(true, std::memory_order_relaxed);
-        ring.serve_one(receiver_);
+        served |= ring.serve_one(receiver_);
         mailbox().serving.store(false, std::memory_order_relaxed);
-        served = true;
     }
     return served;
 }

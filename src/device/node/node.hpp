@@ -25,6 +25,9 @@ public:
 
     // Serves requests and collects answers; true if there were any.
     bool poll();
+    // Serves all that is in the rings now, as far as the gate lets it.
+    void serve_backlog();
+    std::span<Peer* const> neighbours() const { return neighbours_; }
     bool awaits_answers() const { return !waiting_.empty(); }
     // Wakes the progress threads of the neighbours that have left a packet lying.
     void nudge(Clock::time_point now);
@@ -61,7 +64,7 @@ private:
     std::unordered_map<ProcessId, Acquaintance> known_;
     std::vector<RingReceiver> incoming_;
     std::vector<RingLink*> waiting_;  // the links with unanswered packets
-    int neighbours_ = 0;
+    std::vector<Peer*> neighbours_;
     cpu_set_t cpus_{};
     std::atomic<bool> oversubscribed_{false};
 };

@@ -72,7 +72,8 @@ public:
     bool has_request() const {
         return ring_->cells[next_].label.load(std::memory_order_acquire).phase == Ring::Phase::requested;
     }
-    void serve_one(Receiver& receiver);
+    // False if the receiver does not admit it yet.
+    bool serve_one(Receiver& receiver);
 
 private:
     Ring* ring_;

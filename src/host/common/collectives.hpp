@@ -3,6 +3,7 @@
 #include <mpi.h>
 
 #include "collective/scheduler.hpp"
+#include "device/bootstrap.hpp"
 #include "host/common/collectives_staging.hpp"
 
 namespace sidewire {

@@ -19,7 +19,7 @@ Error current_error_in(const Team& team) {
     try {
         throw;
     } catch (const NeighbourDied& death) {
-        for (int rank = 0; rank < team.size(); ++rank)
+        for (const int rank : team.neighbours())
             if (team.peer(rank).id == death.process)
                 return {death.kind(), text("rank ", rank, " is lost: its process has ended")};
         return current_error();

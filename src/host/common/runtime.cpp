@@ -113,12 +113,12 @@ std::shared_ptr<const Team> Runtime::part_of_world(MPI_Comm comm) {
     std::iota(ranks.begin(), ranks.end(), 0);
     check_host(
         PMPI_Group_translate_ranks(group.handle, own.size(), ranks.data(), world.handle, in_world.data()));
-    std::vector<Peer*> peers;
+    Progressions numbers;
     for (const int rank : in_world) {
         if (rank == MPI_UNDEFINED) return nullptr;
-        peers.push_back(&world_->peer(rank));
+        numbers.push_back(world_->number_of(rank));
     }
-    return std::make_shared<const Team>(device_, std::move(peers), own.rank());
+    return std::make_shared<const Team>(device_, std::move(numbers), own.rank());
 }
 
 std::shared_ptr<const Team> Runtime::known_team(MPI_Comm comm) {
@@ -136,7 +136,7 @@ std::shared_ptr<const Team> Runtime::known_team(MPI_Comm comm) {
 std::shared_ptr<const Team> Runtime::team_of(MPI_Comm comm) {
     if (TeamHandle known = known_team(comm)) return known;
     HostBootstrap bootstrap(comm);
-    TeamHandle team = Team::form(device_, bootstrap);
+    TeamHandle team = form_team(device_, bootstrap);
     check_host(PMPI_Comm_set_attr(comm, team_key_, new TeamHandle(team)));
     return team;
 }

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 
+#include "device/bootstrap.hpp"
 #include "onesided/engine.hpp"
 
 namespace sidewire {

@@ -13,14 +13,17 @@ struct Signals {
     using Counter = std::atomic<std::uint32_t>;
 
     int ranks;
+    int neighbours;
 
     // MPI_Win_complete calls.
     static int completes() { return 0; }
+    // Remote origins that have sent their last operation before a fence.
+    static int epoch_ends() { return 1; }
     // Arrivals in one round of a barrier.
-    static int round(int number) { return 1 + number; }
-    // MPI_Win_post calls of one rank.
-    int post(int rank) const { return round(Dissemination{0, ranks}.rounds()) + rank; }
-    int count() const { return post(ranks); }
+    static int round(int number) { return 2 + number; }
+    // MPI_Win_post calls of one of the ranks on this node, by its place among them.
+    int post(int neighbour) const { return round(Dissemination{0, ranks}.rounds()) + neighbour; }
+    int count() const { return post(neighbours); }
 };
 
 // A rank's part of a window in its arena, which its neighbours use directly and remote ranks through

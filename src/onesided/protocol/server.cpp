@@ -72,6 +72,16 @@ Exposure* Server::find(WindowId id) const {
     return *source;
 }
 
+bool Server::waits_for(wire::Fence fence, ByteView request) {
+    for (wire::Message message{}; request.size() >= sizeof message;
+         request = request.subspan(sizeof message)) {
+        std::memcpy(&message, request.data(), sizeof message);
+        if (message.kind != wire::Kind::gate) break;
+        if (static_cast<wire::Fence>(message.offset) == fence) return true;
+    }
+    return false;
+}
+
 [[gnu::flatten]] bool Server::serve(Peer& from, ByteView request, ByteSpan reply) {
     while (!request.empty()) {
         Call call{from, {}, nullptr, nullptr, nullptr, wire::Status::done};
@@ -96,6 +106,7 @@ Exposure* Server::find(WindowId id) const {
 
 inline bool Server::dispatch(Call& call) {
     const wire::Message& message = call.message;
+    if (message.kind == wire::Kind::gate) return true;
     if (message.kind == wire::Kind::define_map) return define_map(call);
     if (message.kind == wire::Kind::forget_map) return source(call.from).maps.erase(message.offset) == 1;
     if ((message.flags & wire::conditional) != 0 && source(call.from).lock_was_queued) return true;
@@ -123,6 +134,11 @@ inline bool Server::dispatch(Call& call) {
             exposure->control->signal(exposure->striping, static_cast<int>(message.detail))
                 .fetch_add(1, std::memory_order_release);
             return true;
+        case wire::Kind::post:
+            if (message.detail >= static_cast<std::uint32_t>(exposure->signals.ranks)) return false;
+            ++exposure->posts[static_cast<int>(message.detail)];
+            return true;
+        case wire::Kind::notices: return take_notices(call, *exposure);
         default: return false;
     }
 }
@@ -224,6 +240,21 @@ inline bool Server::is_exposed(Call& call, const Exposure& exposure, const Buffe
     const std::vector<std::byte> map = std::exchange(origin.partial_map, {});
     LayoutRef layout = decode_wire_map(map);
     return layout && origin.maps.emplace(call.message.offset, std::move(layout)).second;
+}
+
+// No round of a barrier brings more notices than there are ranks.
+[[gnu::noinline]] bool Server::take_notices(const Call& call, Exposure& exposure) {
+    const int ranks = exposure.signals.ranks;
+    std::vector<wire::Notice>& held = exposure.notices[call.message.detail % 2];
+    const Count most = Count{ranks} * (Dissemination{0, ranks}.rounds() + 1);
+    for (std::size_t at = 0; at + sizeof(wire::Notice) <= call.message.bytes; at += sizeof(wire::Notice)) {
+        wire::Notice notice{};
+        std::memcpy(&notice, call.payload + at, sizeof notice);
+        if (notice.left < 0 || notice.left >= notice.distance || notice.distance >= ranks) return false;
+        if (std::ssize(held) == most) return false;
+        held.push_back(notice);
+    }
+    return true;
 }
 
 [[gnu::noinline]] bool Server::lock(Call& call, Exposure& exposure) {

@@ -17,6 +17,8 @@ public:
     void withdraw(WindowId id);
     Exposure* find(WindowId id) const;
 
+    // Whether the packet starts with a gate for that fence.
+    static bool waits_for(wire::Fence fence, ByteView request);
     // False for a malformed packet, of which the messages before the fault have been applied.
     bool serve(Peer& from, ByteView request, ByteSpan reply);
     // Grants the queued locks whose turn has come; true while some remain.
@@ -60,6 +62,7 @@ private:
     bool access_listed(Call& call, Exposure& exposure);
     bool is_exposed(Call& call, const Exposure& exposure, const Buffer& target, Range range);
     bool define_map(Call& call);
+    static bool take_notices(const Call& call, Exposure& exposure);
     bool lock(Call& call, Exposure& exposure);
     bool try_grant(QueuedLock& queued);
 

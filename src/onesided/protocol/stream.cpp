@@ -119,6 +119,24 @@ void Stream::send_control(Device::Guard& guard, Route& route, const wire::Messag
     if (wire::reply_bytes(message) > 0) expect(route, message, Operation{Verb::put, Op::no_op}, 0, nullptr);
 }
 
+void Stream::send_in_parts(Device::Guard& guard, Route& route, wire::Message message, ByteView payload) {
+    for (; !payload.empty(); payload = payload.subspan(message.bytes)) {
+        message.bytes = std::min(std::ssize(payload), outbox_.limits().packet - wire::overhead);
+        std::memcpy(append(guard, route, message), payload.data(), message.bytes);
+    }
+}
+
+// A target looks for gates only at the start of a packet.
+void Stream::send_gates(Device::Guard& guard, Route& route, const FencesLeft& fences) {
+    outbox_.push();
+    for (const FencesLeft::Entry& entry : fences.entries()) {
+        if (entry.count <= fences_gated_) continue;
+        append(guard, route, wire::control(wire::Kind::gate, {}, 0, static_cast<Bytes>(entry.fence)));
+        last_gate_ = outbox_.newest();
+    }
+    fences_gated_ = fences.count();
+}
+
 std::uint64_t Stream::share_map(Device::Guard& guard, Route& route, const Layout& layout) {
     if (maps_.has(layout)) {
         count(Counter::map_hits);
@@ -131,12 +149,10 @@ std::uint64_t Stream::share_map(Device::Guard& guard, Route& route, const Layout
         maps_.drop(*victim);
         count(Counter::map_evictions);
     }
-    auto message = wire::control(wire::Kind::define_map, {}, static_cast<int>(map.size()),
-                                 static_cast<Bytes>(layout.id()));
-    for (ByteView rest = map; !rest.empty(); rest = rest.subspan(message.bytes)) {
-        message.bytes = std::min(std::ssize(rest), outbox_.limits().packet - wire::overhead);
-        std::memcpy(append(guard, route, message), rest.data(), message.bytes);
-    }
+    send_in_parts(guard, route,
+                  wire::control(wire::Kind::define_map, {}, static_cast<int>(map.size()),
+                                static_cast<Bytes>(layout.id())),
+                  map);
     maps_.add(layout);
     count(Counter::maps_sent);
     return layout.id();

@@ -6,6 +6,7 @@
 #include "device/fifo.hpp"
 #include "device/wait.hpp"
 #include "onesided/pieces.hpp"
+#include "onesided/protocol/fences_left.hpp"
 #include "onesided/protocol/map_cache.hpp"
 #include "onesided/protocol/wire.hpp"
 
@@ -62,6 +63,13 @@ public:
               Request* request);
     void send_pieces(Device::Guard& guard, Route& route, const Pieces& pieces, Bytes disp_unit);
     void send_control(Device::Guard& guard, Route& route, const wire::Message& message);
+    // In as many messages as the payload needs.
+    void send_in_parts(Device::Guard& guard, Route& route, wire::Message message, ByteView payload);
+
+    bool has_gates_for(const FencesLeft& fences) const { return fences_gated_ == fences.count(); }
+    void send_gates(Device::Guard& guard, Route& route, const FencesLeft& fences);
+    // The packet whose answer shows that nothing can overtake the route's operations, or an earlier epoch's.
+    PacketNumber horizon(const Route& route) const { return std::max(route.last_issued, last_gate_); }
 
     bool is_shared() const { return shared_; }
     Outbox& outbox() { return outbox_; }
@@ -102,6 +110,8 @@ private:
     bool shared_;
     Fifo<Expected> expected_;
     MapCache maps_;
+    std::uint64_t fences_gated_ = 0;
+    PacketNumber last_gate_ = 0;
     bool turn_taken_ = false;
     bool lock_was_queued_ = false;
     bool refused_ = false;

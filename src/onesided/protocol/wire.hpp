@@ -28,6 +28,9 @@ enum class Kind : std::uint8_t {
     unlock,      // detail: the LockMode
     grant,       // to an origin whose lock was queued; detail: the granting rank
     signal,      // detail: which of the window's Signals to advance
+    post,        // detail: the rank that has called MPI_Win_post
+    notices,     // detail: the parity of the barrier; payload: Notices
+    gate,        // offset: a Fence that the target must have left before it serves this packet
 };
 
 constexpr Kind kind_of(Verb verb) { return static_cast<Kind>(verb); }
@@ -58,6 +61,16 @@ struct Shape {
     std::int64_t position;
 };
 
+// Names one fence of one window, alike on all its ranks.
+enum class Fence : std::uint64_t {};
+
+// Tells a target, by way of a fence's barrier, that an origin has sent it operations. Both are in ranks,
+// going round.
+struct Notice {
+    std::int32_t distance;  // from the origin to the target
+    std::int32_t left;      // from the rank that holds the notice
+};
+
 enum class Status : std::uint64_t {
     done,
     not_attached,
@@ -86,7 +99,7 @@ constexpr Message control(Kind kind, WindowId window, int detail, std::int64_t o
 constexpr Bytes padded(Bytes bytes) { return round_up(bytes, packet_alignment); }
 
 constexpr Bytes payload_bytes(const Message& message) {
-    if (message.kind == Kind::define_map) return message.bytes;
+    if (message.kind == Kind::define_map || message.kind == Kind::notices) return message.bytes;
     if (message.kind == Kind::compare_and_swap) return Bytes{2} * message.bytes;
     return message.kind < Kind::compare_and_swap && message.op != Op::no_op ? message.bytes : 0;
 }

@@ -13,7 +13,7 @@ void with_communicator(const Conditions& conditions,
                        const std::function<void(Rank&, Communicator&)>& program) {
     Simulation(conditions).run([&](Rank& rank) {
         Scheduler scheduler(rank.device());
-        const Scheduler::Handle communicator = scheduler.make(Team::form(rank.device(), rank), false);
+        const Scheduler::Handle communicator = scheduler.make(form_team(rank.device(), rank), false);
         std::ranges::copy(rank.allgather(communicator->introduction()),
                           communicator->introductions()->begin());
         program(rank, *communicator);

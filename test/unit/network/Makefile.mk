@@ -4,6 +4,7 @@ test_unit_network_test_SOURCES = \
 	test/unit/network/connection_test.cpp \
 	test/unit/network/fabric.cpp test/unit/network/fabric.hpp \
 	test/unit/network/simulation.cpp test/unit/network/simulation.hpp \
+	test/unit/protocol/fences_test.cpp \
 	test/unit/protocol/locks_test.cpp \
 	test/unit/protocol/programs_test.cpp \
 	test/unit/protocol/rdma_test.cpp \

@@ -19,7 +19,7 @@ protected:
     ConnectionTest() {
         peer.id = ProcessId{2};
         peer.remote = true;
-        peer.address.resize(1);
+        peer.address = address;
         link = network.connect(peer);
     }
 
@@ -38,6 +38,17 @@ protected:
         return true;
     }
 
+    void close_gate_at(int byte) {
+        gate_ = [byte](ServiceId /*service*/, ByteView request) {
+            return static_cast<int>(request[0]) == byte;
+        };
+    }
+    void open_gate() {
+        gate_ = nullptr;
+        network.resume();
+    }
+
+    std::array<std::byte, 1> address{};
     Peer peer;
     std::vector<int> served;
     int answers = 0;
@@ -65,6 +76,14 @@ private:
 
 TEST_F(ConnectionTest, ServesFramesInTheOrderSent) {
     for (const int sequence : {2, 3, 0, 4, 1}) arrive(head(Kind::request, sequence), sequence);
+    EXPECT_EQ(served, (std::vector{0, 1, 2, 3, 4}));
+}
+
+TEST_F(ConnectionTest, AGateHoldsAFrameAndAllBehindItUntilItOpens) {
+    close_gate_at(2);
+    for (const int sequence : {0, 3, 2, 1, 4}) arrive(head(Kind::request, sequence), sequence);
+    EXPECT_EQ(served, (std::vector{0, 1}));
+    open_gate();
     EXPECT_EQ(served, (std::vector{0, 1, 2, 3, 4}));
 }
 

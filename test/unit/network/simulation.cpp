@@ -43,7 +43,7 @@ Rank::Rank(Simulation& simulation, int rank)
     : simulation_(simulation),
       rank_(rank),
       device_(
-          settings_for(simulation.conditions_), {false, [this] { yield(); }},
+          settings_for(simulation.conditions_), {simulation.conditions_.threads, [this] { yield(); }},
           [this](Transport::Listener& listener) {
               return simulation_.fabric_.plug_in(listener, device_.self().id, [this] { yield(); });
           },
@@ -83,7 +83,7 @@ void Rank::allgather_bytes(ByteView mine, ByteSpan all) {
 }
 
 std::unique_ptr<Window> Rank::open(std::span<Word> memory, Flavour flavour) {
-    if (!team_) team_ = Team::form(device_, *this);
+    if (!team_) team_ = form_team(device_, *this);
     const auto bytes = static_cast<Bytes>(memory.size_bytes());
     const bool dynamic = flavour == Flavour::dynamic;
     std::string declined;

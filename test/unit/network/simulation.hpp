@@ -20,6 +20,7 @@ struct Conditions {
     int ranks_per_node = 1;
     bool rdma = false;
     Bytes map_cache = 1 << 20;
+    bool threads = false;
 };
 
 Settings settings_for(const Conditions& conditions);

@@ -204,7 +204,11 @@ TEST(RandomPrograms, MatchTheModelWithRdmaOvertakingFrames) {
 }
 
 TEST(RandomPrograms, MatchTheModelWithNeighboursAndRemoteRanksMixed) {
-    check_programs({.longest_delay = 8, .ranks_per_node = 2}, {3});
+    check_programs({.longest_delay = 8, .ranks_per_node = 2}, {3, 5});
+}
+
+TEST(RandomPrograms, MatchTheModelWhereFencesWaitForAnswers) {
+    check_programs({.longest_delay = 30, .threads = true}, {3});
 }
 
 }  // namespace

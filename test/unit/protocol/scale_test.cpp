@@ -4,6 +4,7 @@
 #include <malloc.h>
 
 #include <bit>
+#include <fstream>
 
 #include "network/simulation.hpp"
 
@@ -16,9 +17,9 @@ constexpr int fences = 10;
 struct Figures {
     std::int64_t frames_per_fence;
     std::int64_t endpoints;
-    Bytes team_bytes;     // to know the ranks
-    Bytes window_bytes;   // for one more window
-    Bytes traffic_bytes;  // kept after the fences
+    Bytes own_bytes;     // kept after the fences
+    Bytes window_bytes;  // for each further window
+    Bytes node_bytes;    // in shared memory
 };
 
 // A halo exchange on a ring.
@@ -58,7 +59,15 @@ private:
     int ranks_;
 };
 
-Bytes heap_in_use() { return static_cast<Bytes>(mallinfo2().uordblks + mallinfo2().hblkhd); }
+// The system's own count, such as "Anonymous:", so that nothing escapes it.
+Bytes resident(const std::string& kind) {
+    malloc_trim(0);
+    std::ifstream counts("/proc/self/smaps_rollup");
+    for (std::string word; counts >> word && word != kind;) continue;
+    Bytes kibibytes = 0;
+    EXPECT_TRUE(counts >> kibibytes);
+    return kibibytes << 10;
+}
 
 Figures mirrored(int ranks) {
     Fabric fabric(1, 1);
@@ -73,23 +82,30 @@ Figures mirrored(int ranks) {
     fabric.mirror = [&](ProcessId id) { return bootstrap.opposite(id); };
 
     Figures figures{};
-    Bytes heap = heap_in_use();
-    const auto growth = [&] { return heap_in_use() - std::exchange(heap, heap_in_use()); };
-    const auto team = Team::form(device, bootstrap);
-    figures.team_bytes = growth();
+    const Bytes own_before = resident("Anonymous:");
+    const Bytes shared_before = resident("Pss_Shmem:");
+    const auto team = form_team(device, bootstrap);
     Word word = 0;
     std::string declined;
-    const auto window =
-        Window::create(engine, team, bootstrap, {Flavour::create, &word, sizeof word}, declined);
-    figures.window_bytes = growth() + Control::bytes_for(Striping::for_size(sizeof word), {ranks});
+    const auto open = [&] {
+        return Window::create(engine, team, bootstrap, {Flavour::create, &word, sizeof word}, declined);
+    };
+    const auto window = open();
 
     window->fence(true);
     const std::int64_t before = fabric.frames_from[self];
     exchange_halos(*window);
     figures.frames_per_fence = (fabric.frames_from[self] - before) / fences;
     figures.endpoints = std::ssize(fabric.endpoints_of[self]);
-    figures.traffic_bytes = growth();
     EXPECT_EQ(word, 2 * fences);
+    figures.own_bytes = resident("Anonymous:") - own_before;
+    figures.node_bytes = resident("Pss_Shmem:") - shared_before;
+
+    const auto all_memory = [] { return resident("Anonymous:") + resident("Pss_Shmem:"); };
+    const Bytes memory_before = all_memory();
+    std::array<std::unique_ptr<Window>, 16> further;
+    for (auto& each : further) (each = open())->fence(true), exchange_halos(*each);
+    figures.window_bytes = (all_memory() - memory_before) / std::ssize(further);
     return figures;
 }
 
@@ -110,20 +126,23 @@ TEST(Scale, TheMirrorSendsWhatAWholeJobDoes) {
     });
 }
 
-TEST(Scale, FramesAndConnectionsGrowLogarithmicallyAndTheRestByAFewWordsARank) {
-    std::printf("%8s %14s %10s %12s %13s %14s\n", "ranks", "frames/fence", "endpoints", "team bytes",
-                "window bytes", "traffic bytes");
+TEST(Scale, AllThatARankSendsAndKeepsGrowsLogarithmically) {
+    mirrored(16);  // so that what a process makes once is there
+    std::printf("%8s %14s %10s %10s %13s %11s\n", "ranks", "frames/fence", "endpoints", "own bytes",
+                "window bytes", "node bytes");
     for (const int ranks : {16, 256, 4096, 65536}) {
         const Figures figures = mirrored(ranks);
-        std::printf("%8d %14ld %10ld %12ld %13ld %14ld\n", ranks, figures.frames_per_fence, figures.endpoints,
-                    figures.team_bytes, figures.window_bytes, figures.traffic_bytes);
+        std::printf("%8d %14ld %10ld %10ld %13ld %11ld\n", ranks, figures.frames_per_fence, figures.endpoints,
+                    figures.own_bytes, figures.window_bytes, figures.node_bytes);
         const int rounds = std::bit_width(ranks - 1U);
-        constexpr Bytes slack = 16 << 10;
-        EXPECT_EQ(figures.frames_per_fence, rounds + 2 * 2);
+        EXPECT_EQ(figures.frames_per_fence, rounds + 1);
         EXPECT_LE(figures.endpoints, rounds + 1);
-        EXPECT_LE(figures.team_bytes, slack + Bytes{200 + 160} * ranks);
-        EXPECT_LE(figures.window_bytes, slack + Bytes{72} * ranks);
-        EXPECT_LE(figures.traffic_bytes, 8 * slack + Bytes{4096} * rounds + Bytes{16} * ranks);
+#ifndef __SANITIZE_ADDRESS__  // which keeps what is freed
+        EXPECT_LE(figures.own_bytes, 3 * page * rounds);
+        EXPECT_LE(figures.window_bytes, page * rounds);
+        constexpr Bytes address = 200;
+        EXPECT_LE(figures.node_bytes, 4 * page + (address + 20) * ranks);
+#endif
     }
 }
 

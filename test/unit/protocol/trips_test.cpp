@@ -101,15 +101,19 @@ TEST(Trips, AFenceOfTwoRanksIsOneFrameEachWay) {
     EXPECT_EQ(cost.first_word, (Counts{1, 1}));
 }
 
-TEST(Trips, AFenceOfMoreRanksIsABarrierAfterOneRoundTripIfThereWereOperations) {
+TEST(Trips, AFenceOfMoreRanksTakesTheHopsOfItsBarrierAndOneFrameForEachTarget) {
+    constexpr int ranks = 16;
     constexpr int rounds = 4;
-    const Cost cost = cost_of(16, [](Rank& rank, Window& window) {
-        window.fence(true);
-        add_to_next_and_fence(rank, window);
-    });
-    EXPECT_EQ(cost.hops, Counts(16, rounds + 2 + rounds));
-    EXPECT_EQ(cost.frames, Counts(16, rounds + 2 + rounds));
-    EXPECT_EQ(cost.first_word, Counts(16, 1));
+    for (int distance = 1; distance < ranks; ++distance) {
+        const Cost cost = cost_of(ranks, [&](Rank& rank, Window& window) {
+            window.fence(true);
+            add(window, (rank.rank() + distance) % ranks, 0, one);
+            window.fence(false);
+        });
+        EXPECT_EQ(cost.hops, Counts(ranks, 2 * rounds));
+        EXPECT_EQ(cost.frames, Counts(ranks, 2 * rounds + (distance == 1 ? 0 : 1)));
+        EXPECT_EQ(cost.first_word, Counts(ranks, 1));
+    }
 }
 
 TEST(Trips, PostIsOneFrameAndCompleteCarriesTheOperations) {

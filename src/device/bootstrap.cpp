@@ -1,0 +1,176 @@
+#include "device/bootstrap.hpp"
+
+#include <algorithm>
+
+#include "device/version.hpp"
+#include "device/wait.hpp"
+
+namespace sidewire {
+namespace {
+
+// Its size and its first field never change, so that any two builds can tell each other apart.
+struct Card {
+    std::uint64_t build;
+    Book::Entry process;
+    std::uint8_t device_mode;
+    std::uint8_t collectives;
+    std::uint8_t unused[6];
+};
+static_assert(sizeof(Card) == 32);
+
+void check_agreement(std::span<const Card> cards) {
+    for (std::size_t rank = 1; rank < cards.size(); ++rank) {
+        if (cards[rank].build != cards[0].build)
+            fail(ErrorClass::other, "ranks 0 and ", rank, " run different builds of Sidewire");
+        if (cards[rank].device_mode != cards[0].device_mode ||
+            cards[rank].collectives != cards[0].collectives)
+            fail(ErrorClass::other, "ranks 0 and ", rank,
+                 " differ in SIDEWIRE_DEVICE or SIDEWIRE_COLLECTIVES");
+    }
+}
+
+class Meeting {
+public:
+    Meeting(Device& device, Bootstrap& bootstrap)
+        : device_(device), directory_(device.directory()), bootstrap_(bootstrap) {}
+
+    std::shared_ptr<const Team> hold() {
+        swap_cards();
+        const auto strangers = agree("share memory with its node", [&] {
+            greet_neighbours();
+            return std::ssize(strangers_);
+        });
+        if (std::ranges::max(strangers) > 0) make_book(keeper_among(strangers));
+
+        Progressions numbers;
+        for (const Card& card : cards_) numbers.push_back(directory_.number_of(card.process.id).value_or(0));
+        return std::make_shared<const Team>(device_, std::move(numbers), bootstrap_.rank());
+    }
+
+private:
+    // Runs a step that may fail on some ranks only, and gathers its results, or fails on all.
+    template <class Step>
+    std::vector<Bytes> agree(const char* what, Step step) {
+        Bytes result = -1;
+        std::string cause;
+        try {
+            result = step();
+        } catch (const std::exception& error) {
+            cause = text(": ", error.what());
+        }
+        std::vector<Bytes> results = bootstrap_.allgather(result);
+        const auto failed = std::find(results.begin(), results.end(), -1);
+        if (failed != results.end())
+            fail(ErrorClass::other, "rank ", failed - results.begin(), " cannot ", what, cause);
+        return results;
+    }
+
+    void swap_cards() {
+        const Settings& settings = device_.settings();
+        cards_ = bootstrap_.allgather(Card{build_id(),
+                                           {device_.self().id, device_.self().node},
+                                           static_cast<std::uint8_t>(settings.mode()),
+                                           static_cast<std::uint8_t>(settings.collectives),
+                                           {}});
+        check_agreement(cards_);
+        for (int rank = 0; rank < bootstrap_.size(); ++rank) {
+            const Book::Entry& process = cards_[rank].process;
+            has_remote_ |= directory_.is_remote(process);
+            if (process.node == device_.self().node) neighbours_.push_back(rank);
+            if (!directory_.number_of(process.id)) strangers_.push_back(rank);
+        }
+    }
+
+    Peer& peer(int rank) { return directory_.meet(cards_[rank].process); }
+
+    void greet_neighbours() {
+        Device::Guard guard = device_.lock();
+        wait_until(device_, guard, {nullptr, any_rank}, [&] {
+            bool all = true;
+            for (const int rank : neighbours_) {
+                all &= device_.node().greet(peer(rank));
+                require_alive(device_, peer(rank), rank);
+            }
+            return all;
+        });
+    }
+
+    // The ranks of a node to which all are strangers, as at the start of a job, share the first one's book.
+    int keeper_among(std::span<const Bytes> strangers) const {
+        const auto knows_nobody = [&](int rank) { return strangers[rank] == bootstrap_.size(); };
+        return knows_nobody(bootstrap_.rank()) ? *std::ranges::find_if(neighbours_, knows_nobody)
+                                               : bootstrap_.rank();
+    }
+
+    std::vector<std::byte> padded_address() {
+        std::vector<std::byte> address;
+        if (!has_remote_) return address;
+        address.resize(std::ranges::max(agree("start UCX", [&] {
+            const Device::Guard guard = device_.lock();
+            const ByteView own = device_.network().transport().address();
+            address.assign(own.begin(), own.end());
+            return std::ssize(address);
+        })));
+        return address;
+    }
+
+    // In slices, so that the ranks which keep no book never hold all addresses at once.
+    void gather_addresses(ByteView own, const std::optional<Book>& book) {
+        const std::size_t most = std::max<std::size_t>(sizeof(Card), (1 << 20) / cards_.size());
+        for (std::size_t done = 0, bytes = 0; done < own.size(); done += bytes) {
+            bytes = std::min(most, own.size() - done);
+            std::vector<std::byte> all(bytes * cards_.size());
+            bootstrap_.allgather_bytes(own.subspan(done, bytes), all);
+            for (int index = 0; book && index < book->size(); ++index)
+                std::copy_n(&all[strangers_[index] * bytes], bytes, &book->address(index)[done]);
+        }
+    }
+
+    // A book is never freed: like the peers, it lasts as long as the device.
+    std::optional<Book> write_book(Bytes address_bytes) {
+        const int size = static_cast<int>(strangers_.size());
+        std::byte* memory = device_.arena().allocate(Book::bytes_for(size, address_bytes));
+        if (memory == nullptr) return std::nullopt;
+        const Book book(memory, size, address_bytes);
+        for (int index = 0; index < size; ++index) book.entry(index) = cards_[strangers_[index]].process;
+        book.sort();
+        return book;
+    }
+
+    void make_book(int keeper) {
+        const std::vector<std::byte> address = padded_address();
+        const int size = static_cast<int>(strangers_.size());
+        const bool keeps = keeper == bootstrap_.rank() && size > 0;
+        const std::optional<Book> own = keeps ? write_book(std::ssize(address)) : std::nullopt;
+        gather_addresses(address, own);
+        const auto places = agree("keep its peers' addresses", [&] {
+            if (keeps && !own) fail(ErrorClass::no_mem, "it has no shared memory left");
+            return own ? device_.arena().place_of(&own->entry(0)) : 0;
+        });
+        // No rank goes on, and sends, before all know where to reply.
+        agree("read its peers' addresses", [&] {
+            if (size == 0) return Bytes{0};
+            const Device::Guard guard = device_.lock();
+            ArenaView& arena = peer(keeper).neighbour->arena();
+            const Bytes bytes = Book::bytes_for(size, std::ssize(address));
+            directory_.add({&arena.get<std::byte>(places[keeper], bytes), size, std::ssize(address)});
+            return bytes;
+        });
+    }
+
+    Device& device_;
+    Directory& directory_;
+    Bootstrap& bootstrap_;
+    std::vector<Card> cards_;
+    std::vector<int> neighbours_;
+    std::vector<int> strangers_;  // the ranks that are in no book yet
+    bool has_remote_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<const Team> form_team(Device& device, Bootstrap& bootstrap) {
+    return Meeting(device, bootstrap).hold();
+}
+
+}  // namespace sidewire
