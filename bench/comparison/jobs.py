@@ -15,6 +15,7 @@ from .results import SIDEWIRE, Result
 
 FIGURE = re.compile(r"^(?:(begun|limit|round_trip|kilobytes) )?(\w+) (wrong|\d+\.\d)$", re.MULTILINE)
 MOST_LAUNCHES = 8
+MOST_EXTRA_RUNS = 4
 # Open MPI otherwise waits seconds between the signals that end a failed job.
 QUICK_TO_ABORT = {"OMPI_MCA_odls_base_sigkill_timeout": "0", "PRTE_MCA_odls_base_sigkill_timeout": "0"}
 
@@ -65,8 +66,44 @@ class Job:
         return found
 
 
-def collate(runs: list[tuple[Job, list[Figure]]]) -> list[Result]:
-    """The medians of the runs of one group and flavour."""
+Run = tuple[Job, list[Figure]]
+
+
+def in_usual_state(runs: list[Run]) -> list[Run]:
+    """Leaves out each figure whose round trip is not within twice that which most runs of its case had."""
+    trips: dict[str, list[float]] = defaultdict(list)
+    for _, figures in runs:
+        for what, case, value in figures:
+            if what == "round_trip":
+                trips[case].append(float(value))
+    kept = []
+    for job, figures in runs:
+        odd = {case for what, case, value in figures
+               if what == "round_trip" and not 0.5 < float(value) / statistics.median_high(trips[case]) < 2}
+        kept.append((job, [figure for figure in figures if figure[1] not in odd or figure[2] == "wrong"]))
+    return kept
+
+
+def timed_cases(runs: list[Run], job: Job) -> set[str]:
+    return {case for each, figures in runs if each is job for what, case, _ in figures if not what}
+
+
+def run_side_by_side(jobs: list[Job], repeats: int, seconds: int) -> list[Result]:
+    """One group and flavour. A library that had the machine only in its other state runs again."""
+    runs = [(job, job.figures(seconds)) for job in jobs * repeats]
+    for _ in range(MOST_EXTRA_RUNS):
+        usual = in_usual_state(runs)
+        runs += [(job, job.figures(seconds)) for job in jobs if timed_cases(usual, job) != timed_cases(runs, job)]
+    usual = in_usual_state(runs)
+    others = []
+    for job, figures in runs:
+        timed = timed_cases(usual, job)
+        others.append((job, [figure for figure in figures if figure[1] not in timed]))
+    return collate(usual + others)
+
+
+def collate(runs: list[Run]) -> list[Result]:
+    """The medians."""
     samples: dict[str, dict[tuple[str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
     for job, figures in runs:
         for what, case, value in figures:
