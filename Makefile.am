@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/include $(HIGHWAY_CFLAGS) $(HWLOC_CFLAGS) $(UCX_CFLAGS)
 AM_CFLAGS = $(WARNINGS) -fvisibility=hidden -fno-plt
-AM_CXXFLAGS = -std=c++20 $(AM_CFLAGS) -fvisibility-inlines-hidden
+AM_CXXFLAGS = -std=c++20 $(AM_CFLAGS) -fopenmp-simd -fvisibility-inlines-hidden
 
 # Each folder's Makefile.mk adds to these.
 bin_PROGRAMS =

@@ -7,7 +7,6 @@ libcore_la_SOURCES += \
 	src/collective/communicator.hpp \
 	src/collective/data.cpp \
 	src/collective/data.hpp \
-	src/collective/dissemination.hpp \
 	src/collective/doubling.cpp \
 	src/collective/fan.cpp \
 	src/collective/mail.cpp \

@@ -1,8 +1,8 @@
 // Which phases make up an allreduce or a barrier. The choice rests only on what all ranks concerned know
 // alike: the settings, the roster and the vector's size.
 
-#include "collective/dissemination.hpp"
 #include "collective/reduce.hpp"
+#include "device/dissemination.hpp"
 
 namespace sidewire {
 namespace {

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "device/memory/arena.hpp"
+#include "device/prefetch.hpp"
 
 namespace sidewire {
 namespace {
@@ -18,14 +19,6 @@ Bytes trays_start(int ranks) { return round_up(sizeof(BoardHead) + ranks * sizeo
 Bytes areas_start(int ranks) { return trays_start(ranks) + tray_count(ranks) * Bytes{sizeof(Tray)}; }
 // Three posts that are in use, and the waste where the area wraps.
 Bytes long_area(int ranks) { return 4 * Boards::longest_post(ranks); }
-
-void prefetch_to_write(const std::byte* address) {
-#ifdef __x86_64__
-    asm volatile("prefetchw %0" : : "m"(*address));  // the builtin reads unless -march names the processor
-#else
-    __builtin_prefetch(address, 1);
-#endif
-}
 
 }  // namespace
 
@@ -68,7 +61,7 @@ std::byte* Boards::open_long(Turn turn, Bytes bytes) {
 void Boards::claim_ahead(Bytes bytes) {
     if (bytes > longest_short_post) return;
     const std::span<std::byte> next = short_.free_ahead();
-    for (Bytes at = 0; at < std::min(bytes, std::ssize(next)); at += line) prefetch_to_write(&next[at]);
+    prefetch_to_write(next.data(), std::min(bytes, std::ssize(next)));
 }
 
 void Boards::leave() {

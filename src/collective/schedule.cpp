@@ -1,16 +1,13 @@
 #include "collective/schedule.hpp"
 
+#include "device/prefetch.hpp"
+
 namespace sidewire {
 namespace {
 
 // Few enough that one-sided requests are served in between, and that a nonblocking call returns soon.
 constexpr int stages_at_a_time = 8;
 constexpr Bytes most_scratch_kept = Bytes{1} << 20;
-
-// Lines that another core holds come no faster than they are asked for, so ask for many at once.
-void prefetch(const std::byte* start, Bytes bytes) {
-    for (Bytes at = 0; at < std::min<Bytes>(bytes, 2048); at += cache_line) __builtin_prefetch(start + at);
-}
 
 }  // namespace
 

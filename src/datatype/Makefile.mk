@@ -4,10 +4,13 @@ libcore_la_SOURCES += \
 	src/datatype/element.hpp \
 	src/datatype/fold.hpp \
 	src/datatype/form.hpp \
+	src/datatype/index_list.cpp \
 	src/datatype/layout.cpp src/datatype/layout.hpp \
+	src/datatype/marks.cpp src/datatype/marks.hpp \
 	src/datatype/memo.hpp \
 	src/datatype/mover.cpp src/datatype/mover.hpp \
 	src/datatype/segment.cpp src/datatype/segment.hpp \
+	src/datatype/sequence.cpp \
 	src/datatype/transfer.cpp src/datatype/transfer.hpp \
 	src/datatype/walk.hpp \
 	src/datatype/wire_map.cpp src/datatype/wire_map.hpp

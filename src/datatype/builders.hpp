@@ -10,6 +10,9 @@ namespace sidewire {
 // Copies of `item` in loops (innermost first), the first copy at `origin`.
 LayoutRef nest(const Layout& item, std::span<const Loop> loops, Bytes origin, Bytes extent);
 
+// The same for a body that has no layout of its own.
+LayoutRef nest_form(Form form, std::span<const Loop> loops, Bytes origin, Bytes extent);
+
 // Blocks of items at `places`, which count in `unit`s of bytes. There is one length for all, or one for each.
 // The numbers are int or 64 bits wide, as MPI's constructors take them.
 template <class Length, class Place>

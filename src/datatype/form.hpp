@@ -10,6 +10,7 @@
 namespace sidewire {
 
 class Layout;
+class Marks;
 
 // A description whose size, bounds or nesting are past what a layout can hold.
 class LayoutError : public std::runtime_error {
@@ -62,13 +63,16 @@ struct BlockTraits {
     Bytes longest = 0;
     Bytes closest = 0;    // the least distance from the start of a block to that of the next
     Bytes alignment = 0;  // a power of two that divides every offset and length
-    // A bit for each byte from the first block on, where the blocks ascend and lie close; otherwise null.
-    const std::uint64_t* marks = nullptr;
+    const Marks* marks = nullptr;
 
     bool uniform() const { return shortest == longest; }
 };
 
 [[noreturn]] void throw_layout_overflow();
+
+inline void check_not_negative(Count count) {
+    if (count < 0) throw LayoutError("it has a negative count");
+}
 
 inline Bytes checked_sum(Bytes a, Bytes b) {
     if (__builtin_add_overflow(a, b, &a)) throw_layout_overflow();

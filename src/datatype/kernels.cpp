@@ -173,6 +173,17 @@ std::string_view current_target = install_target(usable_targets().front());
 
 }  // namespace
 
+void copy_in_pieces(std::byte* to, const std::byte* from, Bytes length) {
+    // Only a faulty program's runs overlap, but they move as they would in a shorter copy.
+    const bool overruns_source = to > from && to < from + length;
+    for (; length > longest_copy && !overruns_source; length -= longest_copy) {
+        std::memmove(to, from, longest_copy);
+        to += longest_copy;
+        from += longest_copy;
+    }
+    std::memmove(to, from, length);
+}
+
 std::string_view vector_target() { return current_target; }
 
 std::vector<std::string_view> vector_targets() {

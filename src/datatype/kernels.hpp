@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 #include <string_view>
 #include <vector>
 
@@ -44,20 +45,19 @@ struct Stencil {
 // The inner loops of one operation on one element. Lengths are whole elements. Only the scaled
 // operations read `scale`.
 struct Kernels {
-    using ListKernel = void (*)(std::byte* to, const std::byte* from, const BlockList& blocks,
-                                const Steps& repeat, const void* scale);
-
     Bytes unit;  // bytes that must stay together; under a mask they lie at multiples of it
     bool reads_target;
     void (*run)(std::byte* to, const std::byte* from, Bytes length, const void* scale);
     void (*rows)(std::byte* to, const std::byte* from, Bytes length, const Steps& inner, const Steps& outer,
                  const void* scale) = nullptr;
-    ListKernel list = nullptr;
+    void (*list)(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
+                 const void* scale) = nullptr;
 
     // The rest are null where the vector target or the operation has none.
 
     // Goes by the list's marks. The two sides are alike, or one is packed and the alignment is at least 4.
-    ListKernel marked = nullptr;
+    void (*marked)(std::byte* to, const std::byte* from, const BlockList& blocks, const std::uint64_t* marks,
+                   const Steps& repeat, const void* scale) = nullptr;
     void (*stencil)(std::byte* to, const std::byte* from, Stencil stencil, const Steps& inner,
                     const Steps& outer, const void* scale) = nullptr;
     // Cells of `length` bytes that touch along `down` in `from`, and along `across` in `to`.
@@ -65,6 +65,18 @@ struct Kernels {
     Count (*transpose)(std::byte* to, const std::byte* from, Bytes length, const Steps& down,
                        const Steps& across, const void* scale) = nullptr;
 };
+
+// Up to about the size of a core's own cache, the C library copies with string instructions, which do not
+// fetch the lines that they overwrite. Past that it may use plain stores, which take twice as long where
+// another core has those lines.
+inline constexpr Bytes longest_copy = Bytes{128} << 10;
+void copy_in_pieces(std::byte* to, const std::byte* from, Bytes length);
+
+inline void copy_run(std::byte* to, const std::byte* from, Bytes length) {
+    if (length > longest_copy) [[unlikely]]
+        return copy_in_pieces(to, from, length);
+    std::memmove(to, from, length);
+}
 
 struct KernelTable {
     using Row = std::array<Kernels, element_count>;

@@ -10,6 +10,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "datatype/marks.hpp"
+
 namespace sidewire {
 namespace {
 
@@ -83,26 +85,6 @@ Range hull(Range a, Range b) { return {std::min(a.begin, b.begin), std::max(a.en
 
 Range shifted(Range range, Bytes by) { return {checked_sum(range.begin, by), checked_sum(range.end, by)}; }
 
-// Empty unless the blocks ascend from 0, and are close enough that going by the marks could be quicker.
-std::vector<std::uint64_t> mark_blocks(const Form& form, const BlockTraits& traits) {
-    const Count blocks = std::ssize(form.offsets);
-    if (blocks < 4 || form.offsets[0] != 0) return {};
-    const Bytes span = Bytes{form.offsets.back()} + form.length - form.starts[blocks - 1];
-    if (span <= 0 || span > (traits.uniform() && traits.longest <= 64 ? 32 : 3 * 64) * blocks) return {};
-    // As one long number, the marks are the sum over the blocks of 2^end - 2^begin. Borrows come last.
-    std::vector<std::uint64_t> marks(span / 64 + 1);
-    for (Bytes i = 0, end = 0; i < blocks; ++i) {
-        const Bytes begin = form.offsets[i];
-        if (begin < end) return {};
-        end = begin + form.starts[i + 1] - form.starts[i];
-        if (end > span) return {};
-        marks[begin >> 6] -= std::uint64_t{1} << (begin & 63);
-        marks[end >> 6] += std::uint64_t{1} << (end & 63);
-    }
-    for (std::size_t i = 1; i < marks.size(); ++i) marks[i] -= marks[i - 1] >> 63;
-    return marks;
-}
-
 }  // namespace
 
 void throw_layout_overflow() { throw LayoutError("its size or its bounds do not fit in 64 bits"); }
@@ -111,13 +93,14 @@ struct Layout::Owned : Layout {
     Owned(const Form& form, std::size_t form_hash)
         : Layout(form),
           hash(form_hash),
-          offsets(form.offsets.begin(), form.offsets.end()),
-          starts(form.starts.begin(), form.starts.end()),
-          marks(mark_blocks(form, block_traits_)),
+          marks(form_, block_traits_),
           parts(form.parts.begin(), form.parts.end()) {
-        if (!marks.empty()) block_traits_.marks = marks.data();
-        form_.offsets = offsets;
-        form_.starts = starts;
+        block_traits_.marks = &marks;
+        lists.reserve(form.offsets.size() + form.starts.size());
+        lists.assign(form.offsets.begin(), form.offsets.end());
+        lists.insert(lists.end(), form.starts.begin(), form.starts.end());
+        form_.offsets = std::span(lists).first(form.offsets.size());
+        form_.starts = std::span(lists).last(form.starts.size());
         form_.parts = parts;
         held.reserve(parts.size());
         for (const Part& part : parts) held.emplace_back(*part.layout);
@@ -127,9 +110,8 @@ struct Layout::Owned : Layout {
     ~Owned() { delete wire_map_.load(std::memory_order_relaxed); }
 
     std::size_t hash;
-    std::vector<std::int32_t> offsets;
-    std::vector<std::int32_t> starts;
-    std::vector<std::uint64_t> marks;
+    std::vector<std::int32_t> lists;  // the offsets, and then the starts
+    Marks marks;
     std::vector<Part> parts;
     std::vector<LayoutRef> held;
 };
@@ -183,24 +165,39 @@ Layout::Layout(const Form& form) : size_(form.length), form_(form), references_(
     splits_elements_ = run_divisor_ % grain() != 0;
 }
 
+// In 32 bits and in loops that are vectorised, since this runs for every block of a list that may be used
+// only once.
 void Layout::measure_blocks() {
-    const std::span<const std::int32_t> offsets = form_.offsets, starts = form_.starts;
-    runs_ = std::ssize(offsets);
-    // Plain locals, since this runs for every block of a list that may be used only once.
-    Bytes shortest = starts[1] - starts[0], longest = shortest, closest = std::numeric_limits<Bytes>::max();
-    Bytes previous = offsets[0], lowest = previous, highest = previous + longest, bits = previous | longest;
-    for (std::size_t i = 1; i < offsets.size(); ++i) {
-        const Bytes offset = offsets[i];
-        const Bytes length = starts[i + 1] - starts[i];
-        lowest = std::min(lowest, offset);
-        highest = std::max(highest, offset + length);
+    const std::int32_t* offsets = form_.offsets.data();
+    const std::int32_t* starts = form_.starts.data();
+    runs_ = std::ssize(form_.offsets);
+    const Count blocks = runs_;
+    std::int32_t shortest = starts[1] - starts[0], longest = shortest, lowest = offsets[0], last = lowest;
+    std::int32_t bits = lowest | longest, closest = std::numeric_limits<std::int32_t>::max();
+#pragma omp simd reduction(min : shortest, lowest, closest) reduction(max : longest, last) reduction(| : bits)
+    for (Count i = 1; i < blocks; ++i) {
+        const std::int32_t offset = offsets[i];
+        const std::int32_t length = starts[i + 1] - starts[i];
+        // Wrapping can only make far blocks seem close.
+        const auto step = static_cast<std::int32_t>(static_cast<std::uint32_t>(offset) - offsets[i - 1]);
+        const std::int32_t distance = step < 0 ? ~step : step;
+        shortest = length < shortest ? length : shortest;
+        longest = length > longest ? length : longest;
+        lowest = offset < lowest ? offset : lowest;
+        last = offset > last ? offset : last;
+        closest = distance < closest ? distance : closest;
         bits |= offset | length;
-        shortest = std::min(shortest, length);
-        longest = std::max(longest, length);
-        closest = std::min(closest, std::abs(offset - previous));
-        previous = offset;
     }
-    bounds_ = {lowest, highest};
+    // Only a block that starts within `longest` of the last one can end past it.
+    const auto near = static_cast<std::int32_t>(std::max<Bytes>(Bytes{last} - longest, lowest));
+    std::int32_t past_last = shortest;
+#pragma omp simd reduction(max : past_last)
+    for (Count i = shortest == longest ? blocks : 0; i < blocks; ++i) {
+        const std::int32_t past =
+            (offsets[i] > near ? offsets[i] : near) - last + (starts[i + 1] - starts[i]);
+        past_last = past > past_last ? past : past_last;
+    }
+    bounds_ = {lowest, Bytes{last} + past_last};
     const BlockTraits& traits = block_traits_ = {shortest, longest, closest, bits & -bits};
     run_divisor_ = traits.longest;
     for (Count i = 1; i < runs_ && run_divisor_ != traits.alignment && !traits.uniform(); ++i) {
@@ -267,7 +264,7 @@ Bytes Layout::footprint() const {
     const auto own = [](const Layout* layout) -> Bytes {
         if (layout->predefined()) return 0;
         const Form& form = layout->form_;
-        return sizeof(Owned) + static_cast<const Owned*>(layout)->marks.size() * sizeof(std::uint64_t) +
+        return sizeof(Owned) + static_cast<const Owned*>(layout)->marks.footprint() +
                form.offsets.size_bytes() + form.starts.size_bytes() +
                form.parts.size() * (sizeof(Part) + sizeof(LayoutRef));
     };

@@ -113,7 +113,7 @@ void run_kernel(std::byte* to, const std::byte* from, Bytes length, const void* 
     const Operation operation(scale);
     if (length == Operation::unit) return Exactly<Operation::unit>::apply(operation, to, from, length);
     if (std::is_same_v<Operation, Copy> && length > 4 * widest) {
-        std::memmove(to, from, length);
+        copy_run(to, from, length);
     } else {
         AnyLength::apply(operation, to, from, length);
     }

@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include "datatype/marks.hpp"
+
 namespace sidewire {
 namespace {
 
@@ -146,11 +148,10 @@ bool Mover::marks_pay(const BlockList& blocks) const {
     const Count cost_of_blocks = blocks.count * steps_per_block * (traits.uniform() ? 4 : 7);
     if (blocks.to == blocks.from) return 6 * windows < cost_of_blocks;
     const bool one_side_packed = blocks.from_packed() || (blocks.to_packed() && !kernels_.reads_target);
-    // Single words to or from a packed side have a kernel that takes half the time.
+    // Single words have a kernel that takes half the time.
     const bool words =
         traits.uniform() && traits.longest <= 16 && std::has_single_bit<std::uint64_t>(traits.longest);
-    return one_side_packed && traits.alignment >= 4 &&
-           (words && !kernels_.reads_target ? 20 : 10) * windows < cost_of_blocks;
+    return one_side_packed && traits.alignment >= 4 && (words ? 20 : 10) * windows < cost_of_blocks;
 }
 
 void Mover::list(Place at, const BlockList& blocks, const Steps& repeat) const {
@@ -159,9 +160,11 @@ void Mover::list(Place at, const BlockList& blocks, const Steps& repeat) const {
     if (many && blocks.count <= short_loop && blocks.traits->longest <= 2 * Stencil::width) {
         return list_in_strips(at, blocks, repeat);
     }
-    const Kernels::ListKernel kernel =
-        blocks.count >= short_loop && marks_pay(blocks) ? kernels_.marked : kernels_.list;
-    kernel(at.target(), at.source(), blocks, repeat, scale_);
+    if (blocks.count >= short_loop && marks_pay(blocks)) {
+        if (const std::uint64_t* bits = blocks.traits->marks->for_moving(blocks.count * repeat.count))
+            return kernels_.marked(at.target(), at.source(), blocks, bits, repeat, scale_);
+    }
+    kernels_.list(at.target(), at.source(), blocks, repeat, scale_);
 }
 
 void Mover::list_in_strips(Place at, const BlockList& blocks, const Steps& repeat) const {

@@ -126,11 +126,11 @@ HWY_INLINE void move_marked(const Operation& operation, std::uint64_t marks, std
 
 template <Packed Side, class Operation>
 HWY_INLINE void marked_loop(const Operation& operation, std::byte* to, const std::byte* from,
-                            const BlockList& blocks, Steps repeat) {
+                            const BlockList& blocks, const std::uint64_t* all_marks, Steps repeat) {
     const Bytes begin = blocks.first_byte();
     const Bytes end = blocks.end_byte();
-    const std::uint64_t* const first = blocks.traits->marks + begin / widest;
-    const std::uint64_t* const last = blocks.traits->marks + (end - 1) / widest;
+    const std::uint64_t* const first = all_marks + begin / widest;
+    const std::uint64_t* const last = all_marks + (end - 1) / widest;
     to += Side == Packed::to ? blocks.starts[0] : begin - begin % widest;
     from += Side == Packed::from ? blocks.starts[0] : begin - begin % widest;
     for (Count j = 0; j < repeat.count; ++j) {
@@ -144,14 +144,14 @@ HWY_INLINE void marked_loop(const Operation& operation, std::byte* to, const std
 }
 
 template <class Operation>
-void marked_kernel(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
-                   const void* scale) {
+void marked_kernel(std::byte* to, const std::byte* from, const BlockList& blocks, const std::uint64_t* marks,
+                   const Steps& repeat, const void* scale) {
     const Operation operation(scale);
-    if (blocks.from_packed()) return marked_loop<Packed::from>(operation, to, from, blocks, repeat);
+    if (blocks.from_packed()) return marked_loop<Packed::from>(operation, to, from, blocks, marks, repeat);
     if constexpr (!reads_target<Operation>) {
-        if (blocks.to_packed()) return marked_loop<Packed::to>(operation, to, from, blocks, repeat);
+        if (blocks.to_packed()) return marked_loop<Packed::to>(operation, to, from, blocks, marks, repeat);
     }
-    marked_loop<Packed::neither>(operation, to, from, blocks, repeat);
+    marked_loop<Packed::neither>(operation, to, from, blocks, marks, repeat);
 }
 
 #endif

@@ -22,7 +22,8 @@ constexpr bool allows_scale(Element element) {
 void transfer_scaled(const void* scale, const Buffer& to, const Buffer& from, Bytes position, Bytes length);
 
 // The same as transfer, for `n` bytes of packed elements on each side.
-inline void apply(Op op, Element element, std::byte* to, const std::byte* from, Bytes n) {
+[[gnu::always_inline]] inline void apply(Op op, Element element, std::byte* to, const std::byte* from,
+                                         Bytes n) {
     if (op != Op::replace) {
         kernels_for(op, element).run(to, from, n, nullptr);
     } else if (n == 8) {
@@ -30,7 +31,7 @@ inline void apply(Op op, Element element, std::byte* to, const std::byte* from, 
     } else if (n == 4) {
         std::memmove(to, from, 4);
     } else if (n > 0) {
-        std::memmove(to, from, n);
+        copy_run(to, from, n);
     }
 }
 

@@ -1,18 +1,30 @@
 // A map is the closure of a layout, each node after its parts and the layout itself last.
-// Every number is a variable-length integer (7 bits a byte, zigzag for the sign):
+// A number is a variable-length integer (7 bits a byte, zigzag for the sign). A list may be long and be sent
+// for a single use, so its steps have one width, in which they are read several times as fast.
 //
 //   node   element, extent, origin, loops, (count, stride)..., body
 //   body   0, length                                  one run
-//          n > 0, length or 0, (gap, [length])...     n blocks; each has a length where they differ
+//          n > 0, length, steps to each offset        n equal blocks
+//          n > 0, 0, the same, steps to each end      n blocks
 //          n < 0, (offset, count, index of node)...   -n parts
+//   steps  width, n signed integers of that width     from 0, wrapping at 32 bits
 #include "datatype/wire_map.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <limits>
 #include <memory>
 #include <unordered_map>
 
 namespace sidewire {
 namespace {
+
+template <class Action>
+void with_step_type(std::int64_t width, Action action) {
+    if (width == 1) return action(std::int8_t{});
+    if (width == 2) return action(std::int16_t{});
+    action(std::int32_t{});
+}
 
 class Writer {
 public:
@@ -53,13 +65,26 @@ private:
 
     void blocks(const Form& form, bool uniform) {
         number(uniform ? form.starts[1] : 0);
-        Bytes end = 0;
-        for (std::size_t i = 0; i < form.offsets.size(); ++i) {
-            const Bytes length = form.starts[i + 1] - form.starts[i];
-            number(form.offsets[i] - end);
-            if (!uniform) number(length);
-            end = form.offsets[i] + length;
-        }
+        steps(form.offsets);
+        if (!uniform) steps(form.starts.subspan(1));
+    }
+
+    void steps(std::span<const std::int32_t> values) {
+        const auto step = [&](std::size_t i) {
+            return static_cast<std::int32_t>(std::int64_t{values[i]} - (i > 0 ? values[i - 1] : 0));
+        };
+        std::int32_t bits = 0;
+        for (std::size_t i = 0; i < values.size(); ++i) bits |= step(i) ^ step(i) >> 31;
+        const int width = bits <= INT8_MAX ? 1 : bits <= INT16_MAX ? 2 : 4;
+        number(width);
+        bytes_.resize(bytes_.size() + values.size() * width);
+        with_step_type(width, [&](auto narrow) {
+            std::byte* out = &bytes_[bytes_.size() - values.size() * sizeof narrow];
+            for (std::size_t i = 0; i < values.size(); ++i, out += sizeof narrow) {
+                narrow = static_cast<decltype(narrow)>(step(i));
+                std::memcpy(out, &narrow, sizeof narrow);
+            }
+        });
     }
 
     std::vector<std::byte> bytes_;
@@ -67,7 +92,7 @@ private:
 };
 
 // Checks what a form promises (positive counts and lengths, a body that adds up); Layout::intern
-// works out the rest. Containers grow only as input is consumed.
+// works out the rest. No container is longer than the input that is left.
 class Reader {
 public:
     explicit Reader(std::span<const std::byte> map) : rest_(map) {}
@@ -105,6 +130,19 @@ private:
         return value;
     }
 
+    void steps(std::span<std::int32_t> values) {
+        const std::int64_t width = number(1, 4);
+        require(width != 3 && values.size() * width <= rest_.size());
+        with_step_type(width, [values, in = rest_.data()](auto step) {
+            std::uint32_t sum = 0;
+            for (std::size_t i = 0; i < values.size(); ++i) {
+                std::memcpy(&step, in + i * sizeof step, sizeof step);
+                values[i] = static_cast<std::int32_t>(sum += step);
+            }
+        });
+        rest_ = rest_.subspan(values.size() * width);
+    }
+
     LayoutRef node() {
         Form form;
         form.element = static_cast<Element>(number(0, element_count - 1));
@@ -121,18 +159,20 @@ private:
     }
 
     LayoutRef with_blocks(Form form, Count count) {
-        const Bytes uniform = number(0, most_in_list);
-        std::vector<std::int32_t> offsets;
-        std::vector<std::int32_t> starts{0};
-        for (Bytes end = 0; count > 0; --count) {
-            const Bytes offset = end + number(-most_in_list - 1 - end, most_in_list - end);
-            const Bytes length = uniform != 0 ? uniform : number(1, most_in_list);
-            form.length += length;
-            require(form.length <= most_in_list);
-            offsets.push_back(offset);
-            starts.push_back(form.length);
-            end = offset + length;
+        const auto uniform = static_cast<std::int32_t>(number(0, most_in_list / count));
+        const auto lists = std::make_unique_for_overwrite<std::int32_t[]>(2 * count + 1);
+        const std::span offsets(lists.get(), count);
+        const std::span starts(lists.get() + count, count + 1);
+        steps(offsets);
+        if (uniform != 0) {
+#pragma omp simd
+            for (int i = 0; i < static_cast<int>(count); ++i) starts[i + 1] = (i + 1) * uniform;
+        } else {
+            steps(starts.subspan(1));
         }
+        starts[0] = 0;
+        require(uniform != 0 || std::ranges::adjacent_find(starts, std::greater_equal{}) == starts.end());
+        form.length = starts.back();
         form.offsets = offsets;
         form.starts = starts;
         return Layout::intern(form);

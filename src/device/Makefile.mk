@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
 	src/device/device.hpp \
 	src/device/directory.cpp \
 	src/device/directory.hpp \
+	src/device/dissemination.hpp \
 	src/device/error.hpp \
 	src/device/fifo.hpp \
 	src/device/liveness.cpp \
@@ -55,6 +56,7 @@ libcore_la_SOURCES += \
 	src/device/peer.hpp \
 	src/device/progress_thread.cpp \
 	src/device/progress_thread.hpp \
+	src/device/prefetch.hpp \
 	src/device/progressions.hpp \
 	src/device/request.hpp \
 	src/device/settings.cpp \

@@ -73,6 +73,7 @@ void Device::start_serving() {
     const Guard guard = lock();
     if (!thread_ && settings_.progress_thread) thread_ = std::make_unique<ProgressThread>(*this);
     serving_.store(true, std::memory_order_release);
+    node_.mailbox().serves.store(true, std::memory_order_relaxed);
 }
 
 void Device::publish(Request* request, void* host_handle) {

@@ -13,18 +13,21 @@ inline constexpr std::size_t cache_line = 64;
 
 using Clock = std::chrono::steady_clock;
 
-// For waits on a holder who needs nothing from us, but may need our core.
+// For waits on a holder who needs nothing from us, but may need our core. Each look takes the lock's cache
+// line from the holder, so the looks grow rarer.
 class Backoff {
 public:
     void pause() {
-        if (++spins_ < 64)
-            hwy::Pause();
-        else
+        if (spins_ > 64) {
             sched_yield();
+            return;
+        }
+        for (int spin = 0; spin < spins_; ++spin) hwy::Pause();
+        spins_ *= 2;
     }
 
 private:
-    std::uint64_t spins_ = 0;
+    int spins_ = 1;
 };
 
 // Costs one atomic instruction where std::mutex costs two, and works between processes.

@@ -13,6 +13,9 @@ constexpr auto yield_after = 50us;
 // Threads are often bound to their rank's one core, and may be waiting for each other.
 constexpr auto yield_to_threads_after = 2us;
 constexpr auto probe_interval = 1s;
+// A wait for the whole team is for ranks that will poll when they come, so waking their threads only delays
+// them.
+constexpr auto wake_team_after = 200us;
 
 // On one node, every rank can see all losses for itself.
 void probe(Device& device, const Vigil& vigil, int rank) {
@@ -72,11 +75,7 @@ void Waiting::pause_slowly(Device::Guard& guard) {
         const Device::Guard own = device_.lock();
         attend(now);
     }
-    device_.host().progress();
-    // A rank that is serving others is not idle, and each yield would hold one of them up.
-    if (std::exchange(served_, false) || idle_since_ == Clock::time_point{}) idle_since_ = now;
-    if (crowded || now - idle_since_ > (device_.host().threads ? yield_to_threads_after : yield_after))
-        sched_yield();
+    rest(now, crowded);
     if (held) guard.lock();
 }
 
@@ -86,7 +85,22 @@ void Waiting::attend(Clock::time_point now) {
     device_.note_attention();
     device_.push_all();
     served_ |= device_.poll();
-    device_.node().nudge(now);
+    if (!vigil_.whole_team || now - since_ > wake_team_after) device_.node().nudge(now);
+}
+
+void Waiting::rest(Clock::time_point now, bool crowded) {
+    const bool served = std::exchange(served_, false);
+    // Where cores are shared the host yields too, so it gets only some turns; and what has just arrived may
+    // end the wait.
+    if (crowded && ++crowded_rests_ % 8 != 0) {
+        if (!served) device_.node().yield_between_polls();
+        return;
+    }
+    device_.host().progress();
+    // A rank that is serving others is not idle, and each yield would hold one of them up.
+    if (served || idle_since_ == Clock::time_point{}) idle_since_ = now;
+    if (crowded || now - idle_since_ > (device_.host().threads ? yield_to_threads_after : yield_after))
+        device_.node().yield_between_polls();
 }
 
 }  // namespace sidewire

@@ -48,10 +48,12 @@ private:
 
     void pause_slowly(Device::Guard& guard);
     void attend(Clock::time_point now);
+    void rest(Clock::time_point now, bool crowded);
 
     Device& device_;
     Vigil vigil_;
     unsigned spins_ = 0;
+    unsigned crowded_rests_ = 0;
     bool served_ = false;
     Clock::time_point since_{};
     Clock::time_point idle_since_{};

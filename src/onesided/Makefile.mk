@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	src/onesided/checks.hpp \
 	src/onesided/engine.cpp \
 	src/onesided/engine.hpp \
 	src/onesided/exposure.hpp \

@@ -108,13 +108,12 @@ bool Messenger::all_applied(Remote& remote) {
            !Rdma::in_flight(remote.route);
 }
 
-bool Messenger::is_polling(Remote& remote) {
-    constexpr std::chrono::microseconds prompt{3};
+bool Messenger::answers_within(Remote& remote, std::chrono::nanoseconds patience) {
     const Device::Guard guard = device_.lock();
     Outbox& outbox = remote.route.stream.outbox();
     const PacketNumber answered = outbox.answered();
     outbox.settle(answered + 1);
-    for (const auto end = Clock::now() + prompt; outbox.answered() == answered && Clock::now() < end;)
+    for (const auto end = Clock::now() + patience; outbox.answered() == answered && Clock::now() < end;)
         device_.poll();
     return outbox.answered() != answered;
 }

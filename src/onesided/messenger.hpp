@@ -50,8 +50,8 @@ public:
     // Sends after the operations so far, without waiting for them.
     void signal(Remote& remote, wire::Kind kind, int detail);
     bool all_applied(Remote& remote);
-    // Whether the target answers a packet promptly, without being woken.
-    bool is_polling(Remote& remote);
+    // Whether the target answers a packet without being woken.
+    bool answers_within(Remote& remote, std::chrono::nanoseconds patience);
 
     // A fence that waits for no answers. Entering holds back the next epoch's operations, sends this one's,
     // and lists a notice for each remote target. The packet to `first_signalled` stays open for that signal.
@@ -60,6 +60,8 @@ public:
     void pass_on(Remote& remote, int parity, std::span<const wire::Notice> notices);
     // Once all remote origins' operations are in.
     void leave_fence(const Team& team, wire::Fence fence);
+    // For a fence, to which they will come without being woken.
+    void await_neighbours_answers(const Team& team);
     // Waits until a neighbour has left all fences that this process has.
     void await_fences_at(const Vigil& vigil);
 

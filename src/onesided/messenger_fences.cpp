@@ -44,6 +44,17 @@ void Messenger::leave_fence(const Team& team, wire::Fence fence) {
     engine_.fences_left().add(team, id_, fence);
 }
 
+void Messenger::await_neighbours_answers(const Team& team) {
+    Device::Guard guard = device_.lock();
+    device_.push_all();
+    for (const Remote* remote : active_) {
+        const Route& route = remote->route;
+        if (route.stream.is_shared())
+            wait_until(device_, guard, {&team, route.vigil.rank, true},
+                       [&] { return route.stream.outbox().settle(route.last_issued); });
+    }
+}
+
 void Messenger::await_fences_at(const Vigil& vigil) {
     const Mailbox& mailbox = vigil.team->peer(vigil.rank).neighbour->mailbox();
     // Only a process with one thread in MPI has any, so the list needs no lock.

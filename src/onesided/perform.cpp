@@ -26,7 +26,7 @@ void pack_packet(const Buffer& from, const void* scale, Bytes position, ByteSpan
 
 void perform_packed(Verb verb, Op op, const Buffer& target, Bytes position, Bytes bytes,
                     const Packets& packets, const Protection& protection) {
-    in_parts(verb, *target.layout, position, bytes, protection, [&](Bytes at, Bytes length) {
+    in_parts(verb, op, *target.layout, position, bytes, protection, [&](Bytes at, Bytes length) {
         const Bytes done = at - position;
         if (fetches(verb))
             pack_packet(target, nullptr, at, {packets.reply + done, packets.reply + done + length},

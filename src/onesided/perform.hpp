@@ -12,13 +12,6 @@
 
 namespace sidewire {
 
-// A target's accumulate locks, and the window offsets that an operation touches.
-struct Protection {
-    RangeLocks& locks;
-    Striping striping;
-    Range range;
-};
-
 // An accumulate lets go of its lock after this many bytes.
 inline constexpr Bytes longest_locked = Bytes{256} << 10;
 
@@ -31,35 +24,39 @@ inline constexpr Bytes longest_locked = Bytes{256} << 10;
     if (verb == Verb::put) return apply(Op::replace, element, memory, origin, bytes);
     if (verb == Verb::get) return apply(Op::replace, element, result, memory, bytes);
 
-    const RangeGuard guard(protection.locks, protection.striping, protection.range);
+    if (verb == Verb::get_accumulate && op == Op::no_op)
+        return atomically(protection, true, [&] { apply(Op::replace, element, result, memory, bytes); });
+
+    const RangeGuard guard(protection);
     if (verb == Verb::accumulate) return apply(op, element, memory, origin, bytes);
     if (bytes > 16) {
         apply(Op::replace, element, result, memory, bytes);
-        if (op != Op::no_op) apply(op, element, memory, origin, bytes);
-        return;
+        return apply(op, element, memory, origin, bytes);
     }
     // Programs do pass one variable as the result and as an operand, so the result is written last.
     std::byte before[16];
     apply(Op::replace, element, before, memory, bytes);
-    const bool changes = verb != Verb::compare_and_swap ? op != Op::no_op
-                         : bytes == 8                   ? std::memcmp(before, compare, 8) == 0
-                                                        : std::memcmp(before, compare, bytes) == 0;
+    const bool changes =
+        verb != Verb::compare_and_swap ||
+        (bytes == 8 ? std::memcmp(before, compare, 8) : std::memcmp(before, compare, bytes)) == 0;
     if (changes) apply(op, element, memory, origin, bytes);
     apply(Op::replace, element, result, before, bytes);
 }
 
 // Calls step(position, length) for the parts of a range of packed bytes, each under the lock it needs.
 template <class Step>
-[[gnu::always_inline]] inline void in_parts(Verb verb, const Layout& layout, Bytes position, Bytes bytes,
-                                            const Protection& protection, Step step) {
+[[gnu::always_inline]] inline void in_parts(Verb verb, Op op, const Layout& layout, Bytes position,
+                                            Bytes bytes, const Protection& protection, Step step) {
     if (!is_atomic(verb)) return step(position, bytes);
     const Bytes longest = bytes <= longest_locked ? bytes : longest_locked - longest_locked % layout.grain();
     for (const Bytes end = position + bytes; position < end; position += longest) {
         const Bytes length = std::min(longest, end - position);
         const Bytes start = protection.range.begin + position;
-        const RangeGuard guard(protection.locks, protection.striping,
-                               layout.dense() ? Range{start, start + length} : protection.range);
-        step(position, length);
+        const Bytes begin = layout.dense() ? start : protection.range.begin;
+        const Bytes stop = layout.dense() ? start + length : protection.range.end;
+        atomically(
+            {protection.locks, protection.striping, {begin, stop}},
+            op == Op::no_op, [&]() __attribute__((always_inline)) { step(position, length); });
     }
 }
 
@@ -67,7 +64,7 @@ template <class Step>
 [[gnu::always_inline]] inline void perform(const Operation& operation, const Protection& protection) {
     const Buffer& target = operation.target;
     in_parts(
-        operation.verb, *target.layout, 0, operation.moved(),
+        operation.verb, operation.op, *target.layout, 0, operation.moved(),
         protection, [&](Bytes position, Bytes length) __attribute__((always_inline)) {
             if (fetches(operation.verb)) transfer(Op::replace, operation.result, target, position, length);
             const Bytes written = std::min(length, operation.written() - position);

@@ -2,7 +2,8 @@
 
 // A flushed store must be visible to others before any later read of ours. That takes a fence, which
 // costs as much as a whole small operation. On x86 every read that MPI orders passes a locked
-// instruction anyway, except a direct get; so the fence is left to such a get, if one follows a store.
+// instruction anyway, except a direct one that writes nothing; so the fence is left to that, if it follows a
+// store.
 
 #include <atomic>
 
@@ -23,7 +24,7 @@ inline void after_store() {
     if (!unfenced.load(std::memory_order_relaxed)) unfenced.store(true, std::memory_order_relaxed);
 }
 
-inline void before_get(bool threads) {
+inline void before_read(bool threads) {
     if (!unfenced.load(std::memory_order_relaxed)) return;
     fence();
     if (!threads) unfenced.store(false, std::memory_order_relaxed);

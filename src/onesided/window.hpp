@@ -97,14 +97,12 @@ private:
         std::uint32_t posts_used;
         Bytes address;                // of a neighbour's memory, in its own process
         std::atomic<Remote*> remote;  // from the first message; publishes it
-
-        Bytes unit() const { return disp_unit.load(std::memory_order_acquire); }
     };
     // By rank.
     struct Parts {
-        Progressions sizes;
-        Progressions disp_units;
         Progressions ids;
+        Progressions sizes;       // if any rank is remote
+        Progressions disp_units;  // likewise
     };
     class Builder;
 
@@ -112,7 +110,9 @@ private:
 
     Target& target(int rank);
     Target& open_target(int rank);
-    void describe_remote(int rank);
+    // Comes before any use of a target's size.
+    Bytes unit_of(int rank);
+    [[gnu::cold]] Bytes describe_remote(int rank);
     Remote& connect(int rank);
     Epoch epoch() const { return epoch_.load(std::memory_order_relaxed); }
     void enter(Epoch epoch) { epoch_.store(epoch, std::memory_order_relaxed); }
@@ -122,7 +122,7 @@ private:
     Remote& remote(int rank);
 
     void begin_fence_epoch(int rank);
-    void order_direct(Verb verb) const;
+    void order_direct(Op op) const;
     // `path` counts operations, and the counter after it their bytes.
     [[gnu::cold]] static void count_operation(Counter path, Bytes bytes, const Layout& layout);
     static void count_operation(Counter path, const Operation& operation);
@@ -137,6 +137,7 @@ private:
     Request* access_dynamic(int rank, Range range, Operation& operation, bool wants_request);
     void access_directly(int rank, Bytes base, Range range, Operation& operation);
     Request* access_indirectly(int rank, const Operation& operation, bool wants_request);
+    bool takes_detour(int rank, const Operation& operation);
     bool access_by_cma(int rank, const Operation& operation);
 
     void require_no_access_epoch(const char* call);
@@ -175,7 +176,7 @@ private:
     std::optional<RegionWriter> regions_;
     Exposure exposure_;
     Messenger messenger_;
-    Parts parts_;  // if any operation may need a message
+    Parts parts_;
 
     bool started_ = false;
     bool posted_ = false;
@@ -186,6 +187,7 @@ private:
     std::uint32_t completes_expected_ = 0;
     std::uint32_t barriers_ = 0;
     std::array<std::uint32_t, 2> arrivals_{};
+    std::atomic<bool> detoured_{false};  // in this epoch; the program orders its threads before a fence
     FenceStyle fence_style_ = FenceStyle::plain;
     std::uint64_t fence_key_ = 0;  // sets this window's fences apart from all others
     std::uint32_t epoch_ends_ = 0;

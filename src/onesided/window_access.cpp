@@ -1,64 +1,20 @@
-// Checks a communication call, and picks its path.
+// Picks the path of a communication call.
 
+#include "onesided/checks.hpp"
 #include "onesided/window.hpp"
 
 namespace sidewire {
 namespace {
 
 // Cross-memory attach pays 300 ns for each run at the target, and copies at a third of the speed of a
-// ring with both ends at work. It wins where the target would have to be woken and robbed of its core, or has
-// copying of its own to do.
+// ring with both ends at work. It wins where the target would have to be woken and robbed of its core.
 constexpr Bytes shortest_cma_run = Bytes{64} << 10;
-// From here on, it is worth a round trip to find out whether the target is polling.
+// From here on, it is worth a tenth of the time to find out whether the target is polling, or soon will be.
 constexpr Bytes shortest_probed = Bytes{512} << 10;
+constexpr Bytes bytes_per_nanosecond_of_probing = 80;
 
-constexpr const char* verb_names[] = {"put", "get", "accumulate", "get-accumulate", "compare-and-swap"};
-
-const char* name(Verb verb) { return verb_names[static_cast<std::size_t>(verb)]; }
-
-[[gnu::always_inline]] inline void check_count(const Buffer& buffer) {
-    Bytes size = 0;
-    if (buffer.count < 0 || __builtin_mul_overflow(buffer.count, buffer.layout->size(), &size)) [[unlikely]]
-        fail(ErrorClass::count, buffer.count, " is not a possible count of a type of ", buffer.layout->size(),
-             " bytes");
-}
-
-[[gnu::always_inline]] inline void check_fit(const Operation& operation, int rank, Bytes source,
-                                             Bytes destination) {
-    if (source > destination) [[unlikely]]
-        fail(ErrorClass::truncate, "a ", name(operation.verb), " at rank ", rank, " would move ", source,
-             " bytes into a buffer of ", destination);
-}
-
-[[gnu::always_inline]] inline void check_elements(const Operation& operation) {
-    const Layout& target = *operation.target.layout;
-    const Element element = target.element();
-    if (operation.verb == Verb::compare_and_swap &&
-        !(allows_compare_and_swap(element) && target.size() == target.grain()))
-        fail(ErrorClass::type, "compare-and-swap takes one integer, logical or byte, not ", name(element));
-    if (operation.verb == Verb::accumulate && operation.op == Op::no_op)
-        fail(ErrorClass::op, "an accumulate does not take MPI_NO_OP");
-    if (operation.op <= Op::no_op) return;
-    if (element == Element::mixed)
-        fail(ErrorClass::type, name(operation.op), " needs a datatype that is built of one predefined type");
-    if (!allows(operation.op, element))
-        fail(ErrorClass::op, name(operation.op), " is not defined for ", name(element));
-    if (operation.written() > 0 && operation.origin.layout->element() != element)
-        fail(ErrorClass::type, "the origin holds ", name(operation.origin.layout->element()),
-             " and the target ", name(element));
-}
-
-// False if there is nothing to move.
-[[gnu::always_inline]] inline bool check(const Operation& operation, int rank) {
-    check_count(operation.target);
-    if (operation.verb != Verb::get) check_count(operation.origin);
-    if (fetches(operation.verb)) check_count(operation.result);
-    check_fit(operation, rank, operation.written(), operation.target.size());
-    if (fetches(operation.verb)) check_fit(operation, rank, operation.target.size(), operation.result.size());
-    if (operation.moved() == 0) return false;
-    if (is_atomic(operation.verb)) check_elements(operation);
-    return true;
-}
+constexpr Bytes longest_detoured_run = 32;
+constexpr Count fewest_detoured_runs = 192;
 
 bool has_long_runs(const Buffer& buffer, Bytes shortest) {
     return buffer.layout->dense() || buffer.layout->size() / buffer.layout->runs() >= shortest;
@@ -66,12 +22,14 @@ bool has_long_runs(const Buffer& buffer, Bytes shortest) {
 
 }  // namespace
 
-void Window::describe_remote(int rank) {
+Bytes Window::describe_remote(int rank) {
     const Device::Guard guard = guard_epochs();
     Target& to = targets_[rank];
-    if (to.unit() != 0) return;
-    to.size = parts_.sizes[rank];
-    to.disp_unit.store(parts_.disp_units[rank], std::memory_order_release);
+    if (to.disp_unit == 0) {
+        to.size = parts_.sizes[rank];
+        to.disp_unit = parts_.disp_units[rank];
+    }
+    return to.disp_unit;
 }
 
 Remote& Window::connect(int rank) {
@@ -121,7 +79,7 @@ Request* Window::send_plain(int rank, Operation& operation, bool wants_request) 
     const Target& to = targets_[rank];
     Bytes offset = 0;
     Range range{};
-    if (__builtin_mul_overflow(disp, to.unit(), &offset) || !reach(target, offset, range)) [[unlikely]]
+    if (__builtin_mul_overflow(disp, unit_of(rank), &offset) || !reach(target, offset, range)) [[unlikely]]
         fail(ErrorClass::rma_range, "the range at displacement ", disp, " of rank ", rank,
              " overflows 64 bits");
     if (!exposure_.dynamic && (range.begin < 0 || range.end > to.size)) [[unlikely]]
@@ -139,6 +97,27 @@ void Window::check_range(int rank, Bytes disp, Buffer buffer) {
         throw not_attached(rank, range);
 }
 
+// Between fences, a target uses the words that others put and get, and so has their cache lines. Where those
+// words are few to a line, as in a halo's column, it is several times quicker to send them packed than to
+// fetch each line and have the target fetch it back. A target starts to serve at its next fence once asked.
+bool Window::takes_detour(int rank, const Operation& operation) {
+    const Layout& layout = *operation.target.layout;
+    const Form& form = layout.form();
+    if (is_atomic(operation.verb) || rank == team_->rank() || layout.dense() || !form.body_is_run())
+        return false;
+    const Bytes stride = std::abs(form.loop_count > 0 ? form.loop_slots[0].stride : form.extent);
+    if (form.length > longest_detoured_run || stride < Bytes{cache_line} ||
+        operation.moved() / form.length < fewest_detoured_runs || device_.oversubscribed())
+        return false;
+    Mailbox& mailbox = team_->peer(rank).neighbour->mailbox();
+    if (!mailbox.serves.load(std::memory_order_relaxed)) {
+        mailbox.asked_to_serve.store(true, std::memory_order_relaxed);
+        return false;
+    }
+    detoured_.store(true, std::memory_order_relaxed);
+    return true;
+}
+
 template <Verb verb>
 Request* Window::access_any(int rank, Bytes disp, Operation& operation, bool wants_request) {
     if (operation.verb != verb) __builtin_unreachable();
@@ -146,7 +125,8 @@ Request* Window::access_any(int rank, Bytes disp, Operation& operation, bool wan
     const Range range = locate(rank, disp, operation.target, name(operation.verb));
     if (exposure_.dynamic) return access_dynamic(rank, range, operation, wants_request);
     const Target& to = targets_[rank];
-    if (!to.direct) return access_indirectly(rank, operation, wants_request);
+    if (!to.direct || (epoch() == Epoch::fence_in_use && takes_detour(rank, operation)))
+        return access_indirectly(rank, operation, wants_request);
     access_directly(rank, reinterpret_cast<Bytes>(to.memory), range, operation);
     return nullptr;
 }
@@ -193,7 +173,7 @@ Request* Window::access_dynamic(int rank, Range range, Operation& operation, boo
     const Protection protection{to.control->ranges, to.striping, range};
     operation.target.base = reinterpret_cast<std::byte*>(base + operation.offset());
     count_operation(Counter::direct_operations, operation);
-    order_direct(operation.verb);
+    order_direct(operation.op);
     if (operation.is_dense() && operation.moved() <= longest_locked)
         perform_dense(operation.verb, operation.op, operation.target.layout->element(),
                       first_byte(operation.target), first_byte(operation.origin),
@@ -216,9 +196,9 @@ bool Window::access_by_cma(int rank, const Operation& operation) {
     if (is_atomic(operation.verb) || peer.remote || !device_.settings().cma) return false;
     if (!has_long_runs(operation.target, shortest_cma_run) || !has_long_runs(here, 512)) return false;
     if (!peer.neighbour->attachable()) return false;
-    device_.self().neighbour->note_long_copy();
-    const bool occupied = peer.neighbour->has_copied_since_asked() || device_.oversubscribed();
-    if (!occupied && (operation.moved() < shortest_probed || messenger_.is_polling(remote(rank))))
+    const std::chrono::nanoseconds patience{operation.moved() / bytes_per_nanosecond_of_probing};
+    if (!device_.oversubscribed() &&
+        (operation.moved() < shortest_probed || messenger_.answers_within(remote(rank), patience)))
         return false;
 
     // Messages of an earlier epoch may still be in the rings, this rank's or another's.
@@ -252,12 +232,11 @@ void Window::detach(const void* base) {
 
 Window::Memory Window::memory_of(int rank) {
     const Target& of = target(rank);
-    if (of.unit() == 0) describe_remote(rank);
+    const Bytes unit = unit_of(rank);
     // An empty part has an address only as a position among contiguous ones. Programs test the others for
     // null.
-    if (of.size == 0 && !(spec_.flavour == Flavour::shared && spec_.contiguous))
-        return {nullptr, 0, of.unit()};
-    return {of.memory, of.memory != nullptr ? of.size : 0, of.unit()};
+    if (of.size == 0 && !(spec_.flavour == Flavour::shared && spec_.contiguous)) return {nullptr, 0, unit};
+    return {of.memory, of.memory != nullptr ? of.size : 0, unit};
 }
 
 }  // namespace sidewire

@@ -203,6 +203,11 @@ private:
         bool needs_messages = team_.has_remote() || spec_.flavour == Flavour::dynamic;
         for (const int rank : team_.neighbours()) mapped &= map_target(rank, offers);
         for (const Offer& offer : offers) {
+            window_.parts_.ids.push_back(static_cast<std::uint32_t>(offer.id));
+            if (team_.has_remote()) {
+                window_.parts_.sizes.push_back(offer.size);
+                window_.parts_.disp_units.push_back(offer.disp_unit);
+            }
             maps_memory |= offer.memory != nowhere && team_.shares_memory();
             needs_messages |= offer.size > 0 && offer.memory == nowhere && starts_.empty();
         }
@@ -224,11 +229,6 @@ private:
     }
 
     void prepare_messages(std::span<const Offer> offers) {
-        for (const Offer& offer : offers) {
-            window_.parts_.sizes.push_back(offer.size);
-            window_.parts_.disp_units.push_back(offer.disp_unit);
-            window_.parts_.ids.push_back(static_cast<std::uint32_t>(offer.id));
-        }
         // A load from a shared window passes no gate, and two threads' fences could each wait at the other's.
         const bool threads = std::ranges::any_of(offers, &Offer::threads);
         if (spec_.flavour == Flavour::shared || team_.size() > 2)

@@ -82,6 +82,10 @@ void Window::gated_fence() {
 void Window::fence(bool epoch_follows) {
     if (epoch() == Epoch::fence_in_use) enter(Epoch::fenced);
     require_no_access_epoch("fence");
+    if (device_.node().mailbox().asked_to_serve.load(std::memory_order_relaxed)) device_.start_serving();
+    // The next epoch's loads and stores must not overtake a detour.
+    if (detoured_.load(std::memory_order_relaxed)) messenger_.await_neighbours_answers(*team_);
+    detoured_.store(false, std::memory_order_relaxed);
     if (fence_style_ == FenceStyle::flushed && messenger_.has_work(Completion::remote))
         messenger_.flush_all(Completion::remote);
     ++barriers_;

@@ -17,6 +17,11 @@ inline Remote& Window::remote(int rank) {
     return remote != nullptr ? *remote : connect(rank);
 }
 
+inline Bytes Window::unit_of(int rank) {
+    const Bytes unit = targets_[rank].disp_unit.load(std::memory_order_acquire);
+    return unit != 0 ? unit : describe_remote(rank);
+}
+
 inline bool Window::locked(const Target& target) const {
     return locked_all() || target.epoch.load(std::memory_order_relaxed) >= TargetEpoch::shared;
 }
@@ -27,8 +32,6 @@ inline bool Window::locked(const Target& target) const {
     if (epoch() < Epoch::fence_in_use && to.epoch.load(std::memory_order_relaxed) == TargetEpoch::none)
         [[unlikely]]
         begin_fence_epoch(rank);
-    if (to.unit() == 0) [[unlikely]]
-        describe_remote(rank);
     return to;
 }
 
@@ -41,16 +44,20 @@ template <Verb verb>
     };
     if (operation.scale != nullptr) return false;
     if (operation.op != Op::no_op && !matches(operation.origin)) return false;
-    if ((fetches(verb) && !matches(operation.result)) || !target.layout->dense()) return false;
+    if (fetches(verb) && !matches(operation.result)) return false;
+    // A single pair has no gap if its padding is at the end.
+    if (!target.layout->dense() &&
+        !(is_atomic(verb) && target.layout->predefined() && target.count == 1 && target.layout->runs() == 1))
+        return false;
     if (verb == Verb::compare_and_swap)
         return allows_compare_and_swap(target.layout->element()) && target.layout->predefined();
     if (verb == Verb::accumulate && operation.op == Op::no_op) return false;
     return !is_atomic(verb) || allows(operation.op, target.layout->element());
 }
 
-inline void Window::order_direct(Verb verb) const {
-    if (verb == Verb::get)
-        store_order::before_get(threads_);
+inline void Window::order_direct(Op op) const {
+    if (op == Op::no_op)
+        store_order::before_read(threads_);
     else
         store_order::after_store();
 }
@@ -60,16 +67,17 @@ template <Verb verb>
                                                       bool wants_request) {
     Target& to = open_target(rank);
 
+    const Bytes unit = unit_of(rank);
     const Layout& layout = *operation.target.layout;
     Bytes offset = 0;
     Bytes bytes = 0;
     const bool plain = is_plain<verb>(operation) && layout.true_lower() == 0 &&
-                       !__builtin_mul_overflow(disp, to.unit(), &offset) &&
+                       !__builtin_mul_overflow(disp, unit, &offset) &&
                        !__builtin_mul_overflow(operation.target.count, layout.size(), &bytes) &&
                        offset >= 0 && bytes > 0 && (!is_atomic(verb) || bytes <= longest_locked);
     const bool inside = plain && bytes <= to.size - offset;
     if (inside && to.direct) [[likely]] {
-        order_direct(verb);
+        order_direct(operation.op);
         perform_dense(verb, operation.op, layout.element(), to.memory + offset, operation.origin.base,
                       operation.result.base, operation.compare, bytes,
                       {to.control->ranges, to.striping, {offset, offset + bytes}});

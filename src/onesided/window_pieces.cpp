@@ -21,7 +21,7 @@ void perform(const Pieces& pieces, std::byte* memory, Bytes disp_unit, const Pro
     const Count step = longest_locked / longest_listed;
     for (Count first = 0; first < pieces.count(); first += step) {
         std::optional<RangeGuard> guard;
-        if (is_atomic(pieces.verb)) guard.emplace(protection.locks, protection.striping, protection.range);
+        if (is_atomic(pieces.verb)) guard.emplace(protection);
         move_pieces(pieces.op, pieces.element, pieces.scale, pieces.bytes, first,
                     std::min(first + step, pieces.count()), there, here);
     }
@@ -43,6 +43,7 @@ void Window::access_each(int rank, const Pieces& pieces) {
 
 void Window::access_pieces(int rank, const Pieces& pieces) {
     const Target& to = open_target(rank);
+    const Bytes unit = unit_of(rank);
     if (pieces.bytes == 0 || pieces.count() == 0) return;
     if (!allows(pieces.op, pieces.element))
         fail(ErrorClass::op, name(pieces.op), " is not defined for ", name(pieces.element));
@@ -67,11 +68,11 @@ void Window::access_pieces(int rank, const Pieces& pieces) {
     }
     if (!to.direct) {
         Remote& far = remote(rank);
-        return messenger_.issue(far, pieces, to.unit(), far.locks_by_message && epoch() == Epoch::locked_all);
+        return messenger_.issue(far, pieces, unit, far.locks_by_message && epoch() == Epoch::locked_all);
     }
-    order_direct(pieces.verb);
-    const Range range{lowest * to.unit(), highest * to.unit() + pieces.bytes};
-    perform(pieces, to.memory, to.unit(), {to.control->ranges, to.striping, range});
+    order_direct(pieces.op);
+    const Range range{lowest * unit, highest * unit + pieces.bytes};
+    perform(pieces, to.memory, unit, {to.control->ranges, to.striping, range});
 }
 
 }  // namespace sidewire

@@ -4,7 +4,7 @@
 enum { PICKS = 200, WORDS = 4 * PICKS };
 static int64_t values[PICKS], model[WORDS];
 
-// Irregular, so that its map cannot travel inline. All variants have the same size and extent.
+// All variants have the same size and extent.
 static MPI_Datatype pick_list(uint64_t variant, bool in_bytes, int places[PICKS]) {
     MPI_Aint bytes[PICKS];
     MPI_Datatype type;
@@ -86,16 +86,47 @@ static void thousands_of_shapes_in_flight(void) {
     CHECK(memcmp(fetched, expected, sizeof fetched) == 0, "a fetch used the wrong map");
 }
 
+// On ordinary memory the ranks take turns, so that each finds its target outside MPI.
 static void a_long_run_there_and_back(void) {
     enum { N = 4 * MIB / 8 };
     static int64_t sent[N], back[N];
     Window window = open_locked_window(sizeof sent);
     for (int i = 0; i < N; i++) sent[i] = i + flavour;
+    const long turn = flavour == CREATE ? 150000 : 0;
+    sleep_microseconds(turn * rank);
     MPI_Put(sent, N, MPI_INT64_T, next_rank, window.starts[next_rank], N, MPI_INT64_T, window.win);
     MPI_Win_flush(next_rank, window.win);
     MPI_Get(back, N, MPI_INT64_T, next_rank, window.starts[next_rank], N, MPI_INT64_T, window.win);
+    sleep_microseconds(rank + 1 < ranks ? turn * (ranks - rank) : 0);
     close_locked_window(&window);
     CHECK(memcmp(sent, back, sizeof sent) == 0, "other data came back");
+}
+
+// Each step reads, word by word and as a whole, the column that the step before wrote into another rank.
+static void columns_between_fences(void) {
+    enum { ROWS = 500, PITCH = 24, STEPS = 30 };
+    static int64_t sent[ROWS], back[ROWS];
+    Window window = open_window(sizeof(int64_t) * ROWS * PITCH);
+    MPI_Datatype column = strided_type(ROWS, PITCH, MPI_INT64_T);
+    MPI_Win_fence(0, window.win);
+    for (int step = 1; step <= STEPS; step++) {
+        const MPI_Aint before = (step + 1) % 2, now = step % 2;
+        int64_t last = 0;
+        MPI_Get(&last, 1, MPI_INT64_T, next_rank, word_at(&window, next_rank, (ROWS - 1L) * PITCH + before),
+                1, MPI_INT64_T, window.win);
+        MPI_Get(back, ROWS, MPI_INT64_T, previous_rank, word_at(&window, previous_rank, before), 1, column,
+                window.win);
+        for (int row = 0; row < ROWS; row++) sent[row] = (int64_t)step * row;
+        MPI_Put(sent, ROWS, MPI_INT64_T, next_rank, word_at(&window, next_rank, now), 1, column, window.win);
+        MPI_Win_fence(step < STEPS ? 0 : MPI_MODE_NOSUCCEED, window.win);
+        CHECK_EQUAL(last, (step - 1L) * (ROWS - 1));
+        for (int64_t row = 0; row < ROWS; row++) {
+            CHECK_EQUAL(back[row], (step - 1) * row);
+            CHECK_EQUAL(window.words[row * PITCH + now], step * row);
+        }
+    }
+    MPI_Type_free(&column);
+    close_window(&window);
 }
 
 static void ten_thousand_small_accumulates(void) {
@@ -119,6 +150,7 @@ int main(int argc, char** argv) {
         CASE(three_shapes_rebuilt_a_hundred_times, CREATE, 2),
         CASE(thousands_of_shapes_in_flight, EVERY_FLAVOUR, 2),
         CASE(a_long_run_there_and_back, EVERY_FLAVOUR, 2),
+        CASE(columns_between_fences, EVERY_FLAVOUR, 2),
         CASE(ten_thousand_small_accumulates, EVERY_FLAVOUR, 2),
         CASE(ucx_is_loaded_only_when_it_is_used, EVERY_FLAVOUR, 2),
     };

@@ -14,8 +14,9 @@ class Connection {
 public:
     // The kernel moves TCP data in units of just under 64 KiB, and each costs more than copying its bytes.
     static constexpr Bytes segment = (64 << 10) - 256;
-    static constexpr Link::Limits limits{FramePool::large_frame - sizeof(FrameHead), 64 << 10, segment,
-                                         segment};
+    static constexpr Bytes longest_packet = FramePool::large_frame - sizeof(FrameHead);
+    // Another packet costs more than overlapping with it gains, so chunks are as long as they can be.
+    static constexpr Link::Limits limits{longest_packet, 64 << 10, longest_packet, segment};
 
     Connection(Network& network, Peer& peer) : network_(network), peer_(peer) {}
 

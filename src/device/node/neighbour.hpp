@@ -16,10 +16,11 @@ struct Mailbox {
     Bytes address;                // of this structure in its owner, to probe cross-memory attach with
     cpu_set_t cpus;               // where the owner may run
     std::atomic<bool> finalized;  // so its end is no fault
+    std::atomic<bool> serves;     // it answers packets whatever its program is doing
+    std::atomic<bool> asked_to_serve;
     alignas(cache_line) std::atomic<bool> has_letters;    // set after a letter that is not a mere wake-up
     alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
-    alignas(cache_line) std::atomic<bool> serving;        // the owner is at work on some ring's packet
-    alignas(cache_line) std::atomic<std::uint64_t> long_copies;  // puts and gets that the owner has begun
+    alignas(cache_line) std::atomic<bool> attentive;      // the owner will soon poll, without being woken
     // The fence that the owner is in, while operations of the epoch before it may be on their way. The store
     // of another value releases those operations.
     alignas(cache_line) std::atomic<std::uint64_t> fence;
@@ -44,12 +45,6 @@ public:
     }
     bool attachable();
 
-    void note_long_copy() { mailbox_.long_copies.fetch_add(1, std::memory_order_relaxed); }
-    bool has_copied_since_asked() {
-        const std::uint64_t now = mailbox_.long_copies.load(std::memory_order_relaxed);
-        return long_copies_seen_.exchange(now, std::memory_order_relaxed) != now;
-    }
-
 private:
     enum class Attach : std::uint8_t { untried, works, refused };
 
@@ -58,7 +53,6 @@ private:
     ArenaView& arena_;
     Mailbox& mailbox_;
     pid_t pid_;
-    std::atomic<std::uint64_t> long_copies_seen_{0};
     std::atomic<Attach> attach_{Attach::untried};  // orders nothing
 };
 

@@ -62,7 +62,7 @@ public:
             stuck_since_ = now;
         } else if (now - stuck_since_ > patience_before_waking && now - woken_at_ > patience_after_waking) {
             stuck_since_ = now;
-            if (!peer_.neighbour->mailbox().serving.load(std::memory_order_relaxed) && node_.wake(peer_))
+            if (!peer_.neighbour->mailbox().attentive.load(std::memory_order_relaxed) && node_.wake(peer_))
                 woken_at_ = now;
         }
     }
@@ -155,10 +155,12 @@ bool Node::serve_rings() {
     bool served = false;
     for (RingReceiver& ring : incoming_) {
         if (!ring.has_request()) continue;
-        mailbox().serving.store(true, std::memory_order_relaxed);
+        last_served_ = &ring - incoming_.data();
+        mailbox().attentive.store(true, std::memory_order_relaxed);
         served |= ring.serve_one(receiver_);
-        mailbox().serving.store(false, std::memory_order_relaxed);
+        mailbox().attentive.store(false, std::memory_order_relaxed);
     }
+    if (!served && !incoming_.empty()) incoming_[last_served_].anticipate();
     return served;
 }
 
@@ -178,6 +180,12 @@ bool Node::collect_answers() {
 
 void Node::nudge(Clock::time_point now) {
     for (RingLink* link : waiting_) link->nudge(now);
+}
+
+void Node::yield_between_polls() {
+    mailbox().attentive.store(true, std::memory_order_relaxed);
+    sched_yield();
+    mailbox().attentive.store(false, std::memory_order_relaxed);
 }
 
 bool Node::wake(Peer& peer) {

@@ -31,6 +31,8 @@ public:
     bool awaits_answers() const { return !waiting_.empty(); }
     // Wakes the progress threads of the neighbours that have left a packet lying.
     void nudge(Clock::time_point now);
+    // Gives up the core, and lets neighbours know that there is no need to wake anything. Needs no lock.
+    void yield_between_polls();
     // False if its thread was not asleep. Needs no lock.
     bool wake(Peer& peer);
     bool alive(Peer& peer);
@@ -63,6 +65,7 @@ private:
     Postbox postbox_;
     std::unordered_map<ProcessId, Acquaintance> known_;
     std::vector<RingReceiver> incoming_;
+    std::size_t last_served_ = 0;     // in incoming_
     std::vector<RingLink*> waiting_;  // the links with unanswered packets
     std::vector<Peer*> neighbours_;
     cpu_set_t cpus_{};

@@ -7,6 +7,9 @@ namespace sidewire {
 namespace {
 
 constexpr Bytes line = cache_line;
+// Whoever waits for a cell keeps fetching the data's lines as well, so that they cross along with it and not
+// after it. With more lines than this, the writer would lose them again before it had finished.
+constexpr Bytes longest_anticipated = 10 * line;
 
 Bytes request_bytes(Ring::Label label) { return label.request_words * packet_alignment; }
 Bytes reply_bytes(Ring::Label label) { return label.reply_words * packet_alignment; }
@@ -16,22 +19,6 @@ Bytes in_data_area(Bytes bytes) { return fits_cell(bytes) ? 0 : round_up(bytes, 
 std::byte* long_request(Ring& ring, Ring::Label label) { return ring.data() + label.data_line * line; }
 std::byte* long_reply(Ring& ring, Ring::Label label) {
     return long_request(ring, label) + in_data_area(request_bytes(label));
-}
-
-// Lines that the other core holds come no faster than they are asked for, so ask for many at once.
-void prefetch(const std::byte* start, Bytes bytes) {
-    for (Bytes at = 0; at < std::min<Bytes>(bytes, 2048); at += line) __builtin_prefetch(start + at);
-}
-
-void prefetch_to_write(std::byte* start, Bytes bytes) {
-    for (Bytes at = 0; at < bytes; at += line) {
-#ifdef __x86_64__
-        // Without -march, the builtin would fetch a shared copy, and the store would miss again.
-        asm("prefetchw %0" : : "m"(start[at]));
-#else
-        __builtin_prefetch(start + at, 1);
-#endif
-    }
 }
 
 }  // namespace
@@ -78,7 +65,7 @@ void RingSender::send(const PacketHead& head) {
                      std::memory_order_release);
     // The next packet is likely to be like this one, and this one's journey leaves time to spare.
     const Bytes next = taken_ & (data_bytes_ - 1);
-    if (head.request_bytes <= std::ssize(stage_))
+    if (head.request_bytes > longest_anticipated && head.request_bytes <= std::ssize(stage_))
         prefetch_to_write(ring_.data() + next,
                           std::min(in_data_area(head.request_bytes), data_bytes_ - next));
 }
@@ -89,9 +76,11 @@ bool RingSender::collect(Peer& peer, Receiver& receiver) {
         const std::size_t index = answered_ % Ring::cell_count;
         const Ring::Cell& cell = ring_.cells[index];
         const Ring::Label label = cell.label.load(std::memory_order_acquire);
-        if (label.phase == Ring::Phase::requested) break;
-
         const Bytes bytes = reply_bytes(label);
+        if (label.phase == Ring::Phase::requested) {
+            if (bytes <= longest_anticipated) prefetch(long_reply(ring_, label), in_data_area(bytes));
+            break;
+        }
         const std::byte* reply = fits_cell(bytes) ? cell.content.data() : long_reply(ring_, label);
         prefetch(reply, in_data_area(bytes));
         receiver.answered(peer, label.phase == Ring::Phase::accepted, {reply, reply + bytes});
@@ -118,6 +107,8 @@ bool RingReceiver::serve_one(Receiver& receiver) {
         receiver.serve(*sender_, label.service, {request, request + asked}, {reply, reply + owed});
 
     if (owed > 0 && fits_cell(owed)) cell.content = short_reply;
+    const std::byte* next = long_reply(*ring_, label) + in_data_area(owed);
+    anticipated_ = {next, next + (asked <= longest_anticipated ? in_data_area(asked) : 0)};
     label.phase = accepted ? Ring::Phase::accepted : Ring::Phase::refused;
     cell.label.store(label, std::memory_order_release);
     return true;

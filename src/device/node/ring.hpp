@@ -9,6 +9,7 @@
 
 #include "device/channel.hpp"
 #include "device/memory/arena.hpp"
+#include "device/prefetch.hpp"
 
 namespace sidewire {
 
@@ -72,6 +73,8 @@ public:
     bool has_request() const {
         return ring_->cells[next_].label.load(std::memory_order_acquire).phase == Ring::Phase::requested;
     }
+    // While there is none, gets ready for one like the last.
+    void anticipate() const { prefetch(anticipated_.data(), std::ssize(anticipated_)); }
     // False if the receiver does not admit it yet.
     bool serve_one(Receiver& receiver);
 
@@ -79,6 +82,7 @@ private:
     Ring* ring_;
     Peer* sender_;
     std::size_t next_ = 0;
+    ByteView anticipated_;
 };
 
 }  // namespace sidewire

@@ -19,15 +19,6 @@ std::string gpu_reason(int rank) {
     return text("rank ", rank, " has a GPU runtime loaded, so its buffers may be GPU memory");
 }
 
-Buffer buffer_of(const void* base, const Layout& layout, Count count) {
-    return {static_cast<std::byte*>(const_cast<void*>(base)), &layout, count};
-}
-
-// Not every host checks this.
-void check_count(Count count) {
-    if (count < 0) fail(ErrorClass::count, "a count cannot be ", count);
-}
-
 // One buffer of a scatter.
 struct Side {
     const HostBuffer& host;
@@ -49,7 +40,7 @@ struct Side {
         Count items = 0;
         if (__builtin_mul_overflow(host.count, blocks, &items) || !layout->reach(items, range))
             fail(ErrorClass::count, "a buffer of ", blocks, " times ", host.count, " items passes 64 bits");
-        return buffer_of(host.base, *layout, host.count);
+        return buffer_of(host.base, host.count, *layout);
     }
 };
 
@@ -198,8 +189,8 @@ bool HostCollectives::allreduce(const void* from, void* to, Count count, MPI_Dat
     Call call{Collective::allreduce,
               {*known, layout->element()},
               0,
-              buffer_of(from, *layout, count),
-              buffer_of(to, *layout, count)};
+              buffer_of(from, count, *layout),
+              buffer_of(to, count, *layout)};
     if (!gpu_runtime_loaded()) [[likely]] {
         perform(call, pending);
         return true;

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <type_traits>
 
-#include "datatype/layout.hpp"
+#include "datatype/segment.hpp"
 #include "host/common/description.h"
 
 namespace sidewire {
@@ -75,6 +75,10 @@ Op uncached_op_of(MPI_Op op);
 inline const Layout& layout_of(MPI_Datatype type) {
     const Layout* const* layout = cached_layouts.find(type);
     return layout != nullptr ? **layout : uncached_layout_of(type);
+}
+
+inline Buffer buffer_of(const void* base, Count count, const Layout& layout) {
+    return {static_cast<std::byte*>(const_cast<void*>(base)), &layout, count};
 }
 
 // Throws Error with ErrorClass::op for a user-defined or null operation.

@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "datatype/element.hpp"
 #include "device/error.hpp"
 
 namespace sidewire {
@@ -12,6 +13,11 @@ int host_class(ErrorClass kind);
 
 // Throws unless a call to the host succeeded.
 void check_host(int code);
+
+// Not every host checks this.
+inline void check_count(Count count) {
+    if (count < 0) fail(ErrorClass::count, "a count cannot be ", count);
+}
 
 // The exception that is being handled, as an Error.
 Error current_error() noexcept;

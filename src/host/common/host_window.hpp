@@ -78,13 +78,10 @@ private:
     [[gnu::cold]] int failure_code() const noexcept;
     std::span<const int> ranks_of(MPI_Group group);
 
-    static Buffer buffer(const void* base, Count count, const Layout& layout) {
-        return {static_cast<std::byte*>(const_cast<void*>(base)), &layout, count};
-    }
     // Most calls give one type twice, which is then looked up once.
     static Buffer buffer(Typed typed, Aimed target, const Layout& target_layout) {
-        return buffer(typed.base, typed.count,
-                      typed.type == target.type ? target_layout : layout_of(typed.type));
+        return buffer_of(typed.base, typed.count,
+                         typed.type == target.type ? target_layout : layout_of(typed.type));
     }
 
     std::unique_ptr<Window> window_;
@@ -97,16 +94,17 @@ private:
     const Layout& layout = layout_of(target.type);
     return window_->access<Verb::put>(target.rank, target.disp,
                                       {Verb::put, Op::replace, buffer(origin, target, layout),
-                                       Operation::nothing(), buffer(nullptr, target.count, layout)},
+                                       Operation::nothing(), buffer_of(nullptr, target.count, layout)},
                                       wants_request);
 }
 
 [[gnu::always_inline]] inline Request* HostWindow::get(Typed result, Aimed target, bool wants_request) {
     const Layout& layout = layout_of(target.type);
-    return window_->access<Verb::get>(target.rank, target.disp,
-                                      {Verb::get, Op::no_op, Operation::nothing(),
-                                       buffer(result, target, layout), buffer(nullptr, target.count, layout)},
-                                      wants_request);
+    return window_->access<Verb::get>(
+        target.rank, target.disp,
+        {Verb::get, Op::no_op, Operation::nothing(), buffer(result, target, layout),
+         buffer_of(nullptr, target.count, layout)},
+        wants_request);
 }
 
 [[gnu::always_inline]] inline Request* HostWindow::accumulate(Typed origin, Aimed target, MPI_Op op,
@@ -114,7 +112,7 @@ private:
     const Layout& layout = layout_of(target.type);
     return window_->access<Verb::accumulate>(target.rank, target.disp,
                                              {Verb::accumulate, op_of(op), buffer(origin, target, layout),
-                                              Operation::nothing(), buffer(nullptr, target.count, layout)},
+                                              Operation::nothing(), buffer_of(nullptr, target.count, layout)},
                                              wants_request);
 }
 
@@ -126,7 +124,7 @@ private:
     return window_->access<Verb::get_accumulate>(
         target.rank, target.disp,
         {Verb::get_accumulate, op, op == Op::no_op ? Operation::nothing() : buffer(origin, target, layout),
-         buffer(result, target, layout), buffer(nullptr, target.count, layout)},
+         buffer(result, target, layout), buffer_of(nullptr, target.count, layout)},
         wants_request);
 }
 
@@ -144,8 +142,8 @@ private:
     const Layout& layout = layout_of(type);
     window_->access<Verb::compare_and_swap>(
         rank, disp,
-        {Verb::compare_and_swap, Op::replace, buffer(origin, 1, layout), buffer(result, 1, layout),
-         buffer(nullptr, 1, layout), static_cast<const std::byte*>(compare)});
+        {Verb::compare_and_swap, Op::replace, buffer_of(origin, 1, layout), buffer_of(result, 1, layout),
+         buffer_of(nullptr, 1, layout), static_cast<const std::byte*>(compare)});
 }
 
 }  // namespace sidewire

@@ -25,10 +25,7 @@ void check_description(const sidewire_call_& call) {
         (call.levels > 0 && (call.local_strides == nullptr || call.target_strides == nullptr)) ||
         (call.patches > 0 && (call.locals == nullptr || call.target_disps == nullptr)))
         fail(ErrorClass::arg, "an array that describes the transfer is null");
-    if (const int least =
-            std::min(call.patches, *std::min_element(call.counts, call.counts + call.levels + 1));
-        least < 0)
-        fail(ErrorClass::count, "a count cannot be ", least);
+    check_count(std::min(call.patches, *std::min_element(call.counts, call.counts + call.levels + 1)));
 }
 
 Buffer patch_of(const sidewire_call_& call, Element element, const int* strides) {

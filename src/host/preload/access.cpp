@@ -6,10 +6,6 @@
 namespace sidewire {
 namespace {
 
-void check_count(Count count) {
-    if (count < 0) fail(ErrorClass::count, "a count cannot be ", count);
-}
-
 // MPI_BOTTOM is null, but goes with a type that holds addresses.
 void check_buffer(Typed buffer) {
     check_count(buffer.count);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collective/dissemination.hpp"
+#include "device/dissemination.hpp"
 #include "onesided/memory/epoch_lock.hpp"
 #include "onesided/memory/range_lock.hpp"
 #include "onesided/memory/regions.hpp"

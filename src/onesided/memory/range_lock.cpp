@@ -1,6 +1,7 @@
 #include "onesided/memory/range_lock.hpp"
 
 #include "device/node/stall.hpp"
+#include "device/prefetch.hpp"
 
 namespace sidewire {
 
@@ -9,27 +10,25 @@ void RangeGuard::contend(RangeLocks& locks, unsigned stripe, bool holds_it) {
     for (Stall stall;; holds_it = lock.try_lock()) {
         if (holds_it && !locks.is_claimed(stripe)) return;
         if (holds_it) lock.unlock();
-        while (lock.held() || locks.is_claimed(stripe)) stall.pause();
+        do stall.pause();
+        while (lock.held() || locks.is_claimed(stripe));
     }
 }
 
-std::uint32_t RangeGuard::claim(RangeLocks& locks, Striping striping, unsigned stripe, Bytes further) {
-    const std::uint64_t run = (std::uint64_t{2} << std::min<Bytes>(further, striping.last)) - 1;
-    const std::uint64_t all = (std::uint64_t{2} << striping.last) - 1;
-    const auto mask =
-        static_cast<std::uint32_t>((run << stripe | run << stripe >> (striping.last + 1)) & all);
-
+void RangeGuard::claim(RangeLocks& locks, std::uint32_t stripes) {
     Stall stall;
-    for (std::uint32_t seen = 0; !locks.claimed.compare_exchange_weak(seen, seen | mask);)
-        for (; (seen & mask) != 0; seen = locks.claimed.load(std::memory_order_relaxed)) stall.pause();
+    prefetch_to_write(&locks.claimed);
+    std::uint64_t seen = locks.claimed.load(std::memory_order_relaxed);
+    do
+        for (; (seen & stripes) != 0; seen = locks.claimed.load(std::memory_order_relaxed)) stall.pause();
+    while (!locks.claimed.compare_exchange_weak(seen, seen | stripes));
     try {
-        for (std::uint32_t rest = mask; rest != 0; rest &= rest - 1)
+        for (std::uint32_t rest = stripes; rest != 0; rest &= rest - 1)
             while (locks.stripes[std::countr_zero(rest)].lock.held()) stall.pause();
     } catch (const NeighbourDied&) {
-        locks.claimed.fetch_and(~mask);
+        locks.claimed.fetch_sub(stripes);
         throw;
     }
-    return mask;
 }
 
 }  // namespace sidewire

@@ -206,7 +206,8 @@ inline bool Server::access_dense(Call& call, Exposure& exposure) {
     const auto there = [&](Count piece) { return exposure.address(offset(piece)); };
     std::optional<RangeGuard> guard;
     if (is_atomic(verb))
-        guard.emplace(exposure.control->ranges, exposure.striping, Range{starts.begin, starts.end + bytes});
+        guard.emplace(
+            Protection{exposure.control->ranges, exposure.striping, {starts.begin, starts.end + bytes}});
     if (verb == Verb::get)
         move_pieces(
             Op::replace, message.element, nullptr, bytes, 0, count,

@@ -5,6 +5,12 @@
 #include "onesided/perform.hpp"
 
 namespace sidewire {
+namespace {
+
+// Below the length from which a run may go by RDMA.
+constexpr Bytes longest_short = Bytes{63} << 10;
+
+}  // namespace
 
 Stream::Turn::Turn(Device::Guard& guard, Route& route) : stream_(route.stream) {
     wait_until(stream_.device_, guard, route.vigil, [&] { return !stream_.turn_taken_; });
@@ -14,7 +20,8 @@ Stream::Turn::Turn(Device::Guard& guard, Route& route) : stream_(route.stream) {
 Stream::Stream(Device& device, Peer& peer)
     : device_(device),
       outbox_(device.outbox(peer)),
-      short_bytes_(std::min(outbox_.limits().chunk, (outbox_.limits().packet - wire::overhead) / 2)),
+      short_bytes_(
+          std::min({outbox_.limits().chunk, (outbox_.limits().packet - wire::overhead) / 2, longest_short})),
       shared_(!peer.remote),
       maps_(device.settings().map_cache) {}
 

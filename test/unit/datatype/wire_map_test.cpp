@@ -59,7 +59,11 @@ TEST(WireMap, RefusesWhatIsMalformed) {
     EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 1, 3, huge, 0, 8}))) << "bounds overflow";
     EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 1, huge, 0, 0, 8}))) << "size overflows";
     EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 0, huge, 8, 0}))) << "more blocks than bytes";
-    EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 0, 2, 8, 0, huge}))) << "a block out of reach";
+    // A step of one byte is twice the number that stands for it here.
+    EXPECT_TRUE(decode_wire_map(map_of({real, 8, 0, 0, 2, 0, 1, 0, 16, 1, 4, 8})));
+    EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 0, 2, 0, 1, 0, 16, 1, 4, 0}))) << "an empty block";
+    EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 0, 2, 8, 2, 0, 16}))) << "steps cut short";
+    EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 0, 2, 1 << 30, 1, 0, 16}))) << "a list past 32 bits";
     EXPECT_FALSE(decode_wire_map(map_of({real, 8, 0, 0, -1, 0, 1, 0}))) << "a part that is itself";
     EXPECT_FALSE(decode_wire_map(std::vector<std::byte>(20, std::byte{0xff}))) << "an endless number";
 }
