@@ -93,7 +93,9 @@ static void a_long_run_there_and_back(void) {
     Window window = open_locked_window(sizeof sent);
     for (int i = 0; i < N; i++) sent[i] = i + flavour;
     const long turn = flavour == CREATE ? 150000 : 0;
-    sleep_microseconds(turn * rank);
+    get_word(&window, next_rank, 0);  // A first packet wakes its target.
+    MPI_Barrier(MPI_COMM_WORLD);
+    sleep_microseconds(turn * (rank + 1));
     MPI_Put(sent, N, MPI_INT64_T, next_rank, window.starts[next_rank], N, MPI_INT64_T, window.win);
     MPI_Win_flush(next_rank, window.win);
     MPI_Get(back, N, MPI_INT64_T, next_rank, window.starts[next_rank], N, MPI_INT64_T, window.win);
