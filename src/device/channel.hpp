@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <string>
 
@@ -57,10 +56,6 @@ public:
 // What channels call back, always with the device's lock held.
 class Receiver {
 public:
-    using Gate = std::function<bool(ServiceId service, ByteView request)>;
-
-    // If not, the channel keeps the packet, and those behind it, until the gate has opened.
-    bool admits(ServiceId service, ByteView request) const { return !gate_ || !gate_(service, request); }
     // Fills in the whole reply, or refuses the packet as malformed.
     virtual bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) = 0;
     // The answer to the oldest unanswered packet.
@@ -69,8 +64,6 @@ public:
 
 protected:
     ~Receiver() = default;
-
-    Gate gate_;
 };
 
 }  // namespace sidewire

@@ -73,7 +73,7 @@ void Device::start_serving() {
     const Guard guard = lock();
     if (!thread_ && settings_.progress_thread) thread_ = std::make_unique<ProgressThread>(*this);
     serving_.store(true, std::memory_order_release);
-    node_.mailbox().serves.store(true, std::memory_order_relaxed);
+    node_.mailbox().serves.store(thread_ != nullptr, std::memory_order_relaxed);
 }
 
 void Device::publish(Request* request, void* host_handle) {
@@ -124,11 +124,6 @@ bool Device::poll() {
         if ((active_ & bit) != 0 && (services_[id] == nullptr || !services_[id]->advance())) active_ &= ~bit;
     }
     return std::exchange(service_moved_, false) || moved;
-}
-
-void Device::open_gate() {
-    gate_ = nullptr;
-    if (network_) network_->resume();
 }
 
 void Device::push_all() {

@@ -20,6 +20,7 @@ struct Host {
     bool threads = false;  // several of the program's threads may call at once
     // Moves the host's own traffic along. Called from the program's threads, without the device's lock.
     std::function<void()> progress = [] {};
+    bool polls_device = false;  // in all its own waits
 };
 
 // A layer's end of the channels. Called with the device's lock held, perhaps on the progress thread,
@@ -86,9 +87,6 @@ public:
 
     // Serves what has arrived; true if anything had.
     bool poll();
-    // Holds back each packet that `stops` picks out, and all that follow it from the same peer.
-    void close_gate(Gate stops) { gate_ = std::move(stops); }
-    void open_gate();
     // Sends every open batch.
     void push_all();
     bool has_sends_pending() const { return !unsent_.empty() || node_.awaits_answers(); }

@@ -55,15 +55,14 @@ public:
 
     // A fence that waits for no answers. Entering holds back the next epoch's operations, sends this one's,
     // and lists a notice for each remote target. The packet to `first_signalled` stays open for that signal.
-    void enter_fence(wire::Fence fence, int first_signalled, std::vector<wire::Notice>& notices);
+    void enter_fence(const Team& team, wire::Fence fence, int first_signalled,
+                     std::vector<wire::Notice>& notices);
     // Ahead of a signal.
     void pass_on(Remote& remote, int parity, std::span<const wire::Notice> notices);
     // Once all remote origins' operations are in.
     void leave_fence(const Team& team, wire::Fence fence);
-    // For a fence, to which they will come without being woken.
-    void await_neighbours_answers(const Team& team);
-    // Waits until a neighbour has left all fences that this process has.
-    void await_fences_at(const Vigil& vigil);
+    // Waits for the answer to each route's `packet`, without waking ranks that will come to the fence anyway.
+    void await_answers(const Team& team, PacketNumber Route::*packet);
 
     void want_lock(Remote& remote, LockMode mode);
     // A thread takes its locks in the order that it called for them, or two threads' could deadlock.

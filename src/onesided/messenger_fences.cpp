@@ -4,12 +4,14 @@
 
 namespace sidewire {
 
-void Messenger::enter_fence(wire::Fence fence, int first_signalled, std::vector<wire::Notice>& notices) {
+void Messenger::enter_fence(const Team& team, wire::Fence fence, int first_signalled,
+                            std::vector<wire::Notice>& notices) {
     Device::Guard guard = device_.lock();
     device_.node().mailbox().fence.store(static_cast<std::uint64_t>(fence), std::memory_order_relaxed);
-    device_.close_gate([fence](ServiceId service, ByteView request) {
-        return service == ServiceId::onesided && Server::waits_for(fence, request);
-    });
+    if (team.has_remote())
+        device_.network().close_gate([fence](ServiceId service, ByteView request) {
+            return service == ServiceId::onesided && Server::waits_for(fence, request);
+        });
     for (Remote* remote : active_) {
         Route& route = remote->route;
         Outbox& outbox = route.stream.outbox();
@@ -40,28 +42,19 @@ void Messenger::leave_fence(const Team& team, wire::Fence fence) {
     const Device::Guard guard = device_.lock();
     device_.node().serve_backlog();
     device_.node().mailbox().fence.store(0, std::memory_order_release);
-    device_.open_gate();
+    if (!team.has_remote()) return;
+    device_.network().open_gate();
     engine_.fences_left().add(team, id_, fence);
 }
 
-void Messenger::await_neighbours_answers(const Team& team) {
+void Messenger::await_answers(const Team& team, PacketNumber Route::*packet) {
     Device::Guard guard = device_.lock();
-    device_.push_all();
-    for (const Remote* remote : active_) {
-        const Route& route = remote->route;
-        if (route.stream.is_shared())
-            wait_until(device_, guard, {&team, route.vigil.rank, true},
-                       [&] { return route.stream.outbox().settle(route.last_issued); });
-    }
-}
-
-void Messenger::await_fences_at(const Vigil& vigil) {
-    const Mailbox& mailbox = vigil.team->peer(vigil.rank).neighbour->mailbox();
-    // Only a process with one thread in MPI has any, so the list needs no lock.
-    for (const FencesLeft::Entry& entry : engine_.fences_left().entries())
-        wait_until(device_, vigil, [&] {
-            return mailbox.fence.load(std::memory_order_acquire) != static_cast<std::uint64_t>(entry.fence);
-        });
+    const auto settled = [&](const Route& route) { return route.stream.outbox().settle(route.*packet); };
+    for (const Remote* remote : active_) settled(remote->route);
+    // No other thread may use the window during a fence, so the list stays as it is.
+    for (const Remote* remote : active_)
+        wait_until(device_, guard, {&team, remote->route.vigil.rank, true},
+                   [&] { return settled(remote->route); });
 }
 
 }  // namespace sidewire

@@ -15,6 +15,14 @@ namespace sidewire {
 
 enum class Flavour : std::uint8_t { create, allocate, shared, dynamic };
 
+// How a fence makes sure that the operations before it have been applied. Where ranks need different ones,
+// the later in this list serves all.
+enum class FenceStyle : std::uint8_t {
+    gated,    // see window_fence.cpp
+    plain,    // there are no messages, or the barrier's signal follows them to the only other rank
+    flushed,  // by their answers
+};
+
 struct WindowSpec {
     Flavour flavour;
     void* base = nullptr;  // for Flavour::create
@@ -76,13 +84,6 @@ private:
     // The access epoch that covers one target, and the one that covers all.
     enum class TargetEpoch : std::uint8_t { none, started, shared, exclusive, unchecked };
     enum class Epoch : std::uint8_t { none, fenced, fence_in_use, locked_all, locked_all_unchecked };
-
-    // How a fence makes sure that the operations before it have been applied.
-    enum class FenceStyle : std::uint8_t {
-        plain,    // there are no messages, or the barrier's signal follows them to the only other rank
-        flushed,  // by their answers
-        gated,    // see window_fence.cpp
-    };
 
     // Starts as zeros. Epochs are atomic only so that threads may use different targets at once; they order
     // nothing.
@@ -150,6 +151,7 @@ private:
     void pass_notices_on(int round, int rank);
     void await_remote_origins();
     void gated_fence();
+    void answered_fence();
     void end_active_epoch();
 
     void acquire(int rank, LockMode mode);

@@ -201,8 +201,7 @@ bool Window::access_by_cma(int rank, const Operation& operation) {
         (operation.moved() < shortest_probed || messenger_.answers_within(remote(rank), patience)))
         return false;
 
-    // Messages of an earlier epoch may still be in the rings, this rank's or another's.
-    messenger_.await_fences_at({team_.get(), rank, true});
+    // Messages of an earlier epoch may still be in the ring.
     if (Remote* earlier = targets_[rank].remote.load(std::memory_order_acquire))
         messenger_.flush(*earlier, Completion::remote);
     Buffer there = operation.target;

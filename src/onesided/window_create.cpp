@@ -24,7 +24,7 @@ struct Offer {
     bool failed;
     ErrorClass failure;
     bool gpu;
-    bool threads;
+    FenceStyle fence_style;
 };
 
 void check_spec(const WindowSpec& spec) {
@@ -101,6 +101,16 @@ private:
         }
     }
 
+    FenceStyle fence_style() const {
+        // A shared window has no gates, and what UCX has queued moves only while something polls.
+        const Device& device = window_.device_;
+        const bool attended = device.settings().progress_thread || device.host().polls_device;
+        if (spec_.flavour == Flavour::shared || (team_.has_remote() && !attended)) return FenceStyle::flushed;
+        // Two threads' fences could each wait at the other's gate.
+        if (team_.size() > 2) return window_.threads_ ? FenceStyle::flushed : FenceStyle::gated;
+        return team_.has_remote() && !window_.threads_ ? FenceStyle::gated : FenceStyle::plain;
+    }
+
     Offer make_offer() {
         Offer offer{spec_.size,
                     spec_.disp_unit,
@@ -113,7 +123,7 @@ private:
                     false,
                     {},
                     gpu_runtime_loaded(),
-                    window_.threads_};
+                    fence_style()};
         try {
             check_spec(spec_);
             set_up_memory(offer);
@@ -229,11 +239,7 @@ private:
     }
 
     void prepare_messages(std::span<const Offer> offers) {
-        // A load from a shared window passes no gate, and two threads' fences could each wait at the other's.
-        const bool threads = std::ranges::any_of(offers, &Offer::threads);
-        if (spec_.flavour == Flavour::shared || team_.size() > 2)
-            window_.fence_style_ =
-                spec_.flavour == Flavour::shared || threads ? FenceStyle::flushed : FenceStyle::gated;
+        window_.fence_style_ = std::ranges::max(offers, {}, &Offer::fence_style).fence_style;
         window_.fence_key_ = static_cast<std::uint64_t>(team_.process(0).id) +
                              (static_cast<std::uint64_t>(offers[0].id) << 32);
         window_.device_.start_serving();

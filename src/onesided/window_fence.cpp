@@ -5,8 +5,11 @@
 // - what neighbours have sent lies in its rings once the barrier is over;
 // - a remote origin follows its operations with a signal, and the barrier's own messages carry a notice
 //   that tells the target to wait for that signal.
-// So a rank may leave while another is still waiting, and its next operations there must not overtake the
-// missing ones. They are sent behind a gate, at which the target holds them until it has left too.
+// So a rank may leave while a remote one is still waiting, and its next operations there must not overtake
+// the missing ones. They are sent behind a gate, at which the target holds them until it has left too. Loads
+// and stores pass no gate, so a rank does wait for its neighbours to leave.
+//
+// A get may bring its result into a window, so it must be over before the next epoch is let in.
 
 #include "onesided/window.hpp"
 
@@ -64,35 +67,45 @@ void Window::await_remote_origins() {
 }
 
 void Window::gated_fence() {
-    const auto fence = static_cast<wire::Fence>(fence_key_ + barriers_);
+    const std::uint64_t number = fence_key_ + barriers_;
+    const auto fence = static_cast<wire::Fence>(number);
     try {
-        messenger_.enter_fence(fence, (team_->rank() + 1) % ranks_, exposure_.notices[barriers_ % 2]);
+        messenger_.enter_fence(*team_, fence, (team_->rank() + 1) % ranks_, exposure_.notices[barriers_ % 2]);
         barrier();
         if (team_->has_remote()) await_remote_origins();
+        if (messenger_.has_work(Completion::local)) messenger_.await_answers(*team_, &Route::last_fetch);
     } catch (...) {
         messenger_.leave_fence(*team_, fence);
         throw;
     }
     messenger_.leave_fence(*team_, fence);
-    // Loads and stores pass no gate.
-    if (team_->has_remote())
-        for (const int rank : neighbours_) messenger_.await_fences_at({team_.get(), rank, true});
+    for (const int rank : neighbours_) {
+        const Mailbox& mailbox = team_->peer(rank).neighbour->mailbox();
+        wait_until(device_, {team_.get(), rank, true},
+                   [&] { return mailbox.fence.load(std::memory_order_acquire) != number; });
+    }
+}
+
+// A direct access in the next epoch could overtake a detour, even at the only other rank.
+void Window::answered_fence() {
+    const bool detoured = detoured_.load(std::memory_order_relaxed);
+    detoured_.store(false, std::memory_order_relaxed);
+    if (fence_style_ == FenceStyle::flushed && messenger_.has_work(Completion::remote))
+        messenger_.flush_all(Completion::remote);
+    else if (detoured || messenger_.has_work(Completion::local))
+        messenger_.await_answers(*team_, detoured ? &Route::last_issued : &Route::last_fetch);
+    barrier();
 }
 
 void Window::fence(bool epoch_follows) {
     if (epoch() == Epoch::fence_in_use) enter(Epoch::fenced);
     require_no_access_epoch("fence");
     if (device_.node().mailbox().asked_to_serve.load(std::memory_order_relaxed)) device_.start_serving();
-    // The next epoch's loads and stores must not overtake a detour.
-    if (detoured_.load(std::memory_order_relaxed)) messenger_.await_neighbours_answers(*team_);
-    detoured_.store(false, std::memory_order_relaxed);
-    if (fence_style_ == FenceStyle::flushed && messenger_.has_work(Completion::remote))
-        messenger_.flush_all(Completion::remote);
     ++barriers_;
     if (fence_style_ == FenceStyle::gated)
         gated_fence();
     else
-        barrier();
+        answered_fence();
     enter(epoch_follows ? Epoch::fenced : Epoch::none);
     end_active_epoch();
 }

@@ -45,6 +45,22 @@ static void one_fence_ends_an_epoch_and_starts_the_next(void) {
     close_window(&window);
 }
 
+// The values go round the ranks, each of which gets them into its own window.
+static void a_get_into_a_window_ends_before_the_next_epoch(void) {
+    enum { N = 3000 };
+    Window window = open_window(sizeof(int64_t) * 2 * N);
+    for (int i = 0; i < N; i++) window.words[i] = rank;
+    MPI_Win_fence(0, window.win);
+    for (int round = 1; round <= 40; round++) {
+        const long into = round % 2 ? N : 0;
+        MPI_Get(&window.words[into], N, MPI_INT64_T, next_rank, word_at(&window, next_rank, N - into), N,
+                MPI_INT64_T, window.win);
+        MPI_Win_fence(0, window.win);
+        CHECK_EQUAL(window.words[into + N - 1], (rank + round) % ranks);
+    }
+    close_window(&window);
+}
+
 static void end_exposure(MPI_Win win, bool by_testing) {
     if (!by_testing) MPI_Win_wait(win);
     for (int done = !by_testing; !done; sched_yield()) MPI_Win_test(win, &done);
@@ -294,6 +310,7 @@ int main(int argc, char** argv) {
     const Case cases[] = {
         CASE(fences_separate_stores_from_accesses, EVERY_FLAVOUR, 1),
         CASE(one_fence_ends_an_epoch_and_starts_the_next, EVERY_FLAVOUR, 1),
+        CASE(a_get_into_a_window_ends_before_the_next_epoch, EVERY_FLAVOUR, 1),
         CASE(an_access_waits_for_the_post, EVERY_FLAVOUR, 1),
         CASE(post_and_start_follow_changing_groups, EVERY_FLAVOUR, 1),
         CASE(test_is_false_until_the_origin_completes, EVERY_FLAVOUR, 1),

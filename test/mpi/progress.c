@@ -57,6 +57,31 @@ static void an_operation_arrives_without_a_flush(void) {
     close_locked_window(&window);
 }
 
+// The column is longer than a ring or a socket holds. Without a thread, a rank that is in the host may not
+// serve.
+static void fences_need_no_thread(void) {
+    enum { WORDS = 400000, PITCH = 8 };
+    static int64_t values[WORDS];
+    const char* device = getenv("SIDEWIRE_DEVICE");
+    const bool direct = flavour == ALLOCATE && device != NULL && strcmp(device, "auto") == 0;
+    Window window = open_window(sizeof values * PITCH);
+    MPI_Datatype column = strided_type(WORDS, PITCH, MPI_INT64_T);
+    MPI_Win_fence(0, window.win);
+    for (int round = 1; round <= 4; round++) {
+        values[WORDS - 1] = round;
+        if (rank == 0) MPI_Put(values, WORDS, MPI_INT64_T, 1, window.starts[1], 1, column, window.win);
+        if (direct && rank == 0) MPI_Send(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
+        if (direct && rank == 1) MPI_Recv(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        if (rank == 1) sleep_microseconds(20000);
+        MPI_Win_fence(0, window.win);
+        if (rank == 1) CHECK_EQUAL(window.words[(WORDS - 1L) * PITCH], round);
+        if (rank == 1) MPI_Send(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_WORLD);
+        if (rank == 0) MPI_Recv(NULL, 0, MPI_BYTE, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+    MPI_Type_free(&column);
+    close_window(&window);
+}
+
 static void the_target_blocks_in_a_host_call(void) {
     Window window = open_window((N + 1) * 8);
     if (rank == 0) work_on_the_target(&window);
@@ -173,6 +198,7 @@ int main(int argc, char** argv) {
         CASE(the_target_sleeps, EVERY_FLAVOUR, 2),
         CASE(the_target_alone_exposes_memory, CREATE, 2),
         CASE(the_target_blocks_in_a_host_call, EVERY_FLAVOUR, 2),
+        CASE(fences_need_no_thread, ALLOCATE, 2),
         CASE(an_operation_arrives_without_a_flush, EACH_PATH, 2),
         CASE(a_wait_of_ours_drives_the_host, EACH_PATH, 2),
         CASE(an_idle_process_uses_no_cpu, CREATE, 1),

@@ -35,7 +35,8 @@ std::unique_ptr<Link> Network::connect(Peer& peer) {
     return std::make_unique<ConnectionLink>(connection(peer));
 }
 
-void Network::resume() {
+void Network::open_gate() {
+    gate_ = nullptr;
     for (Connection* connection : gated_) connection->resume();
     gated_.clear();
 }

@@ -157,8 +157,9 @@ bool Node::serve_rings() {
         if (!ring.has_request()) continue;
         last_served_ = &ring - incoming_.data();
         mailbox().attentive.store(true, std::memory_order_relaxed);
-        served |= ring.serve_one(receiver_);
+        ring.serve_one(receiver_);
         mailbox().attentive.store(false, std::memory_order_relaxed);
+        served = true;
     }
     if (!served && !incoming_.empty()) incoming_[last_served_].anticipate();
     return served;

@@ -25,7 +25,7 @@ public:
 
     // Serves requests and collects answers; true if there were any.
     bool poll();
-    // Serves all that is in the rings now, as far as the gate lets it.
+    // Serves all that is in the rings now.
     void serve_backlog();
     std::span<Peer* const> neighbours() const { return neighbours_; }
     bool awaits_answers() const { return !waiting_.empty(); }

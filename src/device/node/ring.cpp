@@ -90,8 +90,9 @@ bool RingSender::collect(Peer& peer, Receiver& receiver) {
     return answered_ != before;
 }
 
-bool RingReceiver::serve_one(Receiver& receiver) {
+void RingReceiver::serve_one(Receiver& receiver) {
     Ring::Cell& cell = ring_->cells[next_];
+    next_ = (next_ + 1) % Ring::cell_count;
     Ring::Label label = cell.label.load(std::memory_order_acquire);
     const Bytes asked = request_bytes(label);
     const Bytes owed = reply_bytes(label);
@@ -101,8 +102,6 @@ bool RingReceiver::serve_one(Receiver& receiver) {
     const std::byte* request = fits_cell(asked) ? cell.content.data() : long_request(*ring_, label);
     std::byte* reply = fits_cell(owed) ? short_reply.data() : long_reply(*ring_, label);
     prefetch(request, in_data_area(asked));
-    if (!receiver.admits(label.service, {request, request + asked})) return false;
-    next_ = (next_ + 1) % Ring::cell_count;
     const bool accepted =
         receiver.serve(*sender_, label.service, {request, request + asked}, {reply, reply + owed});
 
@@ -111,7 +110,6 @@ bool RingReceiver::serve_one(Receiver& receiver) {
     anticipated_ = {next, next + (asked <= longest_anticipated ? in_data_area(asked) : 0)};
     label.phase = accepted ? Ring::Phase::accepted : Ring::Phase::refused;
     cell.label.store(label, std::memory_order_release);
-    return true;
 }
 
 }  // namespace sidewire

@@ -75,8 +75,7 @@ public:
     }
     // While there is none, gets ready for one like the last.
     void anticipate() const { prefetch(anticipated_.data(), std::ssize(anticipated_)); }
-    // False if the receiver does not admit it yet.
-    bool serve_one(Receiver& receiver);
+    void serve_one(Receiver& receiver);
 
 private:
     Ring* ring_;

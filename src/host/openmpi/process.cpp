@@ -31,7 +31,7 @@ void sidewire_start_counting() { counters_on = true; }
 
 bool sidewire_configure(bool threads, char* const* values, void (*host_progress)()) {
     peek_description = sidewire_peek_description;
-    return Runtime::configure({threads, host_progress},
+    return Runtime::configure({threads, host_progress, true},
                               [&](const Setting& row) -> std::optional<std::string> {
                                   const char* value = values[&row - setting_table().data()];
                                   return value != nullptr ? value : "";

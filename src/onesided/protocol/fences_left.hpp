@@ -7,7 +7,7 @@
 
 namespace sidewire {
 
-// The fences that this process has left and that another rank may still be in, waiting for a third rank's
+// The fences that this process has left and that a remote rank may still be in, waiting for a third rank's
 // operations. Ours must not overtake those, not even through another window on the same memory, so each
 // stream names these fences in gates before its next operation. A rank leaves a team's fences in order, so
 // only the last of each team matters.

@@ -66,7 +66,8 @@ public:
     // In as many messages as the payload needs.
     void send_in_parts(Device::Guard& guard, Route& route, wire::Message message, ByteView payload);
 
-    bool has_gates_for(const FencesLeft& fences) const { return fences_gated_ == fences.count(); }
+    // A ring needs none, as no rank leaves a fence before its neighbours have.
+    bool has_gates_for(const FencesLeft& fences) const { return shared_ || fences_gated_ == fences.count(); }
     void send_gates(Device::Guard& guard, Route& route, const FencesLeft& fences);
     // The packet whose answer shows that nothing can overtake the route's operations, or an earlier epoch's.
     PacketNumber horizon(const Route& route) const { return std::max(route.last_issued, last_gate_); }

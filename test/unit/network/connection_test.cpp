@@ -38,16 +38,6 @@ protected:
         return true;
     }
 
-    void close_gate_at(int byte) {
-        gate_ = [byte](ServiceId /*service*/, ByteView request) {
-            return static_cast<int>(request[0]) == byte;
-        };
-    }
-    void open_gate() {
-        gate_ = nullptr;
-        network.resume();
-    }
-
     std::array<std::byte, 1> address{};
     Peer peer;
     std::vector<int> served;
@@ -80,10 +70,10 @@ TEST_F(ConnectionTest, ServesFramesInTheOrderSent) {
 }
 
 TEST_F(ConnectionTest, AGateHoldsAFrameAndAllBehindItUntilItOpens) {
-    close_gate_at(2);
+    network.close_gate([](ServiceId /*service*/, ByteView request) { return request[0] == std::byte{2}; });
     for (const int sequence : {0, 3, 2, 1, 4}) arrive(head(Kind::request, sequence), sequence);
     EXPECT_EQ(served, (std::vector{0, 1}));
-    open_gate();
+    network.open_gate();
     EXPECT_EQ(served, (std::vector{0, 1, 2, 3, 4}));
 }
 

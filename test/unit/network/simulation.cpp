@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/common_interface_defs.h>
+#endif
+
 namespace sidewire::simulated {
 namespace {
 
@@ -13,6 +17,17 @@ constexpr std::chrono::seconds patience{60};
 struct Abandoned {};
 
 std::function<void()> next_fiber;
+
+// AddressSanitizer must know which stack an exception unwinds. Returns the one before.
+stack_t announce_stack([[maybe_unused]] const stack_t& stack) {
+    stack_t before{};
+#ifdef __SANITIZE_ADDRESS__
+    void* fake_stack = nullptr;
+    __sanitizer_start_switch_fiber(&fake_stack, stack.ss_sp, stack.ss_size);
+    __sanitizer_finish_switch_fiber(fake_stack, const_cast<const void**>(&before.ss_sp), &before.ss_size);
+#endif
+    return before;
+}
 
 }  // namespace
 
@@ -43,7 +58,7 @@ Rank::Rank(Simulation& simulation, int rank)
     : simulation_(simulation),
       rank_(rank),
       device_(
-          settings_for(simulation.conditions_), {simulation.conditions_.threads, [this] { yield(); }},
+          settings_for(simulation.conditions_), {simulation.conditions_.threads, [this] { yield(); }, true},
           [this](Transport::Listener& listener) {
               return simulation_.fabric_.plug_in(listener, device_.self().id, [this] { yield(); });
           },
@@ -132,7 +147,13 @@ void Simulation::start(Rank& rank) {
     next_fiber = [this, &rank] { run_rank(rank); };
     makecontext(
         &rank.context_, [] { std::exchange(next_fiber, {})(); }, 0);
+    resume(rank);
+}
+
+void Simulation::resume(Rank& rank) {
+    const stack_t own = announce_stack({rank.stack_.get(), 0, stack_bytes});
     swapcontext(&scheduler_, &rank.context_);
+    announce_stack(own);
 }
 
 void Simulation::run(const std::function<void(Rank&)>& program) {
@@ -146,7 +167,7 @@ void Simulation::run(const std::function<void(Rank&)>& program) {
         const std::int64_t events = fabric_.events;
         running = false;
         for (const auto& rank : ranks_) {
-            if (!rank->finished_) swapcontext(&scheduler_, &rank->context_);
+            if (!rank->finished_) resume(*rank);
             running |= !rank->finished_;
         }
         idle_rounds = fabric_.events == events ? idle_rounds + 1 : 0;

@@ -89,6 +89,7 @@ private:
 
     void run_rank(Rank& rank);
     void start(Rank& rank);
+    void resume(Rank& rank);
 
     Conditions conditions_;
     Fabric fabric_;

@@ -52,6 +52,34 @@ TEST_P(AfterAFence, EveryRankSeesWhatWasWrittenBeforeIt) { read_what_another_wro
 
 TEST_P(AfterAFence, SoDoesAnotherWindowOnTheSameMemory) { read_what_another_wrote(GetParam(), true); }
 
+// A value goes round the ranks, each of which gets it into its own window.
+void hand_on_by_gets(Conditions conditions, const Way& way) {
+    Simulation(conditions).run([&](Rank& rank) {
+        const Count all = 2 * way.words;
+        std::vector<Word> ordinary(all);
+        const Arena::Block shared = rank.device().arena().block(all * Bytes{sizeof(Word)});
+        const bool mapped = way.mapped && rank.rank() % 2 == 0;
+        const std::span memory(mapped ? reinterpret_cast<Word*>(shared.get()) : ordinary.data(), all);
+        const auto window = rank.open(memory);
+        memory[0] = rank.rank();
+        window->fence(true);
+        for (int step = 1; step <= steps; ++step) {
+            Word* into = &memory[step % 2 * way.words];
+            get(*window, (rank.rank() + 1) % rank.size(), (step + 1) % 2 * way.words * 8, into, way.words);
+            window->fence(true);
+            EXPECT_EQ(*into, (rank.rank() + step) % rank.size());
+        }
+        window->close();
+    });
+}
+
+TEST_P(AfterAFence, EveryRankSeesWhatAGetBroughtIntoAWindow) {
+    const Way& way = GetParam();
+    for (const bool threads : {false, true})
+        for (const int ranks : {2, 5})
+            hand_on_by_gets({ranks, 1, 40, way.ranks_per_node, way.rdma, 1 << 20, threads}, way);
+}
+
 INSTANTIATE_TEST_SUITE_P(Ways, AfterAFence,
                          testing::Values(Way{1, false, false, 1}, Way{1, false, true, Rdma::shortest_run / 8},
                                          Way{2, false, false, 1}, Way{2, true, false, 1},

@@ -2,6 +2,7 @@
 // rank 0 sends to rank d is what it would get from rank -d, so one Device and a mirror stand for them all.
 
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include <bit>
 #include <fstream>
@@ -75,7 +76,7 @@ Figures mirrored(int ranks) {
     const auto plug_in = [&](Transport::Listener& listener) {
         return fabric.plug_in(listener, self, [&] { ++fabric.now; });
     };
-    Device device(settings_for({}), {}, plug_in, NodeId{0});
+    Device device(settings_for({}), {.polls_device = true}, plug_in, NodeId{0});
     Engine engine(device);
     self = device.self().id;
     MirroredRanks bootstrap(self, ranks);
@@ -127,6 +128,7 @@ TEST(Scale, TheMirrorSendsWhatAWholeJobDoes) {
 }
 
 TEST(Scale, AllThatARankSendsAndKeepsGrowsLogarithmically) {
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     mirrored(16);  // so that what a process makes once is there
     std::printf("%8s %14s %10s %10s %13s %11s\n", "ranks", "frames/fence", "endpoints", "own bytes",
                 "window bytes", "node bytes");
