@@ -46,7 +46,7 @@ bool Device::progress() {
 // A turn of the host's loop takes several polls' time, so for a while after traffic we take the larger share.
 bool Device::poll_eagerly() {
     bool moved = poll();
-    for (int extra = 0; extra < 8 && eager_polls_ > 0 && !moved; ++extra, --eager_polls_) moved = poll();
+    for (int extra = 0; extra < 32 && eager_polls_ > 0 && !moved; ++extra, --eager_polls_) moved = poll();
     if (moved) eager_polls_ = 128;
     return moved;
 }

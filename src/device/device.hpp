@@ -87,6 +87,13 @@ public:
 
     // Serves what has arrived; true if anything had.
     bool poll();
+    // The same for a thread of the program. Serving takes long, and the progress thread must not think it
+    // away.
+    bool poll_attentively() {
+        const bool moved = poll();
+        if (moved) note_attention();
+        return moved;
+    }
     // Sends every open batch.
     void push_all();
     bool has_sends_pending() const { return !unsent_.empty() || node_.awaits_answers(); }

@@ -62,7 +62,7 @@ void Waiting::pause_slowly(Device::Guard& guard) {
     const bool crowded = device_.oversubscribed() || device_.lock_is_wanted();
     if (!held && !crowded && ++spins_ % (device_.serving() ? spins_between_rests : 1024) != 0) {
         if (!device_.serving()) return;
-        if (const Device::Guard own = device_.try_lock()) served_ |= device_.poll();
+        if (const Device::Guard own = device_.try_lock()) served_ |= device_.poll_attentively();
         return;
     }
 

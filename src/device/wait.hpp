@@ -38,7 +38,7 @@ public:
     void pause(Device::Guard& guard) {
         if (guard && ++spins_ % spins_between_rests != 0 && !device_.oversubscribed() &&
             !device_.lock_is_wanted()) [[likely]]
-            served_ |= device_.poll();
+            served_ |= device_.poll_attentively();
         else
             pause_slowly(guard);
     }

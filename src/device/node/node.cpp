@@ -19,6 +19,9 @@ constexpr auto patience_before_waking = 3us;
 // every packet would wake the thread again.
 constexpr auto patience_after_waking = 25us;
 
+// One that has only given up its core will poll when it gets it back, unless a rank that computes keeps it.
+constexpr auto patience_while_attentive = 100us;
+
 // Rings shrink as the node fills, so that a process's rings stay within about 4 MiB.
 Bytes ring_bytes(std::size_t neighbours) {
     const auto share = std::bit_floor((4U << 20) / std::max<std::size_t>(neighbours, 1));
@@ -61,9 +64,10 @@ public:
             stuck_at_ = ring_.answered();
             stuck_since_ = now;
         } else if (now - stuck_since_ > patience_before_waking && now - woken_at_ > patience_after_waking) {
+            const bool attentive = peer_.neighbour->mailbox().attentive.load(std::memory_order_relaxed);
+            if (attentive && now - stuck_since_ < patience_while_attentive) return;
             stuck_since_ = now;
-            if (!peer_.neighbour->mailbox().attentive.load(std::memory_order_relaxed) && node_.wake(peer_))
-                woken_at_ = now;
+            if (node_.wake(peer_)) woken_at_ = now;
         }
     }
 
@@ -184,7 +188,8 @@ void Node::nudge(Clock::time_point now) {
 }
 
 void Node::yield_between_polls() {
-    mailbox().attentive.store(true, std::memory_order_relaxed);
+    // Ranks that share cores soon hand them back. Anything else that takes this one need not.
+    mailbox().attentive.store(oversubscribed(), std::memory_order_relaxed);
     sched_yield();
     mailbox().attentive.store(false, std::memory_order_relaxed);
 }

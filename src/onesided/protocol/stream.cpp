@@ -86,7 +86,9 @@ void Stream::send(Device::Guard& guard, Route& route, const Operation& operation
         if (position == total) break;
         outbox_.push();
         // What a full socket has not taken moves only in a poll, and should while the next piece is packed.
-        if (!shared_) device_.poll();
+        if (shared_) continue;
+        device_.note_attention();
+        device_.poll();
     }
 }
 
