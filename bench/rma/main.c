@@ -85,6 +85,8 @@ static void expose(double* own) {
     MPI_Win_unlock(rank, win);
     MPI_Sendrecv(&start, 1, MPI_AINT, peer, 0, &base, 1, MPI_AINT, peer, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
+    // A case has a time limit, which must not start while some rank is still touching its pages.
+    MPI_Barrier(MPI_COMM_WORLD);
 }
 
 bool served_by_sidewire(void) {
