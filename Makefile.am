@@ -38,5 +38,5 @@ include test/unit/network/Makefile.mk
 
 # The tests that need no installation. test/run has the rest.
 if HAVE_GTEST
-TESTS = test/unit/datatype_test test/unit/device_test test/unit/network_test
+TESTS = test/unit/collective_test test/unit/datatype_test test/unit/device_test test/unit/network_test
 endif

@@ -98,8 +98,14 @@ void Messenger::signal(Remote& remote, wire::Kind kind, int detail) {
     Device::Guard guard = device_.lock();
     Route& route = remote.route;
     engine_.rdma().finish(guard, route);
+    route.stream.extend_horizon(route);
     route.stream.send_control(guard, route, wire::control(kind, route.window, detail));
     route.stream.outbox().push();
+}
+
+void Messenger::catch_up(Remote& remote) {
+    Device::Guard guard = device_.lock();
+    settle(guard, remote, remote.route.stream.horizon(remote.route));
 }
 
 bool Messenger::all_applied(Remote& remote) {

@@ -49,6 +49,8 @@ public:
     void issue(Remote& remote, const Pieces& pieces, Bytes disp_unit, bool as_guest);
     // Sends after the operations so far, without waiting for them.
     void signal(Remote& remote, wire::Kind kind, int detail);
+    // Waits until an access by another path can overtake no message of an earlier epoch.
+    void catch_up(Remote& remote);
     bool all_applied(Remote& remote);
     // Whether the target answers a packet without being woken.
     bool answers_within(Remote& remote, std::chrono::nanoseconds patience);

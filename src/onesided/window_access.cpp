@@ -201,9 +201,7 @@ bool Window::access_by_cma(int rank, const Operation& operation) {
         (operation.moved() < shortest_probed || messenger_.answers_within(remote(rank), patience)))
         return false;
 
-    // Messages of an earlier epoch may still be in the ring.
-    if (Remote* earlier = targets_[rank].remote.load(std::memory_order_acquire))
-        messenger_.flush(*earlier, Completion::remote);
+    messenger_.catch_up(remote(rank));
     Buffer there = operation.target;
     there.base = reinterpret_cast<std::byte*>(targets_[rank].address + operation.offset());
     const bool done = operation.verb == Verb::put ? peer.neighbour->write(there, here, operation.moved())

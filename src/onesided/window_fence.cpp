@@ -1,6 +1,6 @@
 // Fence, and the barrier within it.
 //
-// A fence costs its barrier and nothing more. An origin does not wait for its operations to be acknowledged;
+// In a gated fence, an origin does not wait for its operations to be acknowledged;
 // the target makes sure that it has them all:
 // - what neighbours have sent lies in its rings once the barrier is over;
 // - a remote origin follows its operations with a signal, and the barrier's own messages carry a notice

@@ -1,12 +1,6 @@
 // What the preload adapter does beyond Open MPI 4: MPI-4's calls, more checks, and failures of requests.
 #include "support.h"
 
-static int class_of(int code) {
-    int error_class;
-    MPI_Error_class(code, &error_class);
-    return error_class;
-}
-
 static void a_null_buffer_is_refused(void) {
     Window window = open_locked_window(8);
     int word = 0;

@@ -1,12 +1,6 @@
 // A served window behaves as one of the host's: attributes, error handlers, and the checks of arguments.
 #include "support.h"
 
-static int class_of(int code) {
-    int error_class;
-    MPI_Error_class(code, &error_class);
-    return error_class;
-}
-
 static struct {
     MPI_Win win;
     int key, calls, code;

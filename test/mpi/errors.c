@@ -4,11 +4,6 @@
 enum { WORDS = 512, BYTES = WORDS * 8, UNTOUCHED = 77 };
 static int64_t source[2 * WORDS], result[2 * WORDS];
 
-static int class_of(int code) {
-    int error_class;
-    MPI_Error_class(code, &error_class);
-    return error_class;
-}
 #define CHECK_CLASS(call, expected) \
     check_equal_at(__FILE__, __LINE__, "the class of " #call, class_of(call), expected)
 

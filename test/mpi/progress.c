@@ -63,7 +63,7 @@ static void fences_need_no_thread(void) {
     enum { WORDS = 400000, PITCH = 8 };
     static int64_t values[WORDS];
     const char* device = getenv("SIDEWIRE_DEVICE");
-    const bool direct = flavour == ALLOCATE && device != NULL && strcmp(device, "auto") == 0;
+    const bool direct = device != NULL && strcmp(device, "auto") == 0;
     Window window = open_window(sizeof values * PITCH);
     MPI_Datatype column = strided_type(WORDS, PITCH, MPI_INT64_T);
     MPI_Win_fence(0, window.win);

@@ -176,11 +176,6 @@ static void vectors_with_overlapping_accumulates_and_a_source_in_the_window(void
     close_locked_window(&window);
 }
 
-static int class_of(int code) {
-    MPI_Error_class(code, &code);
-    return code;
-}
-
 static void bad_descriptions_change_nothing(void) {
     Window window = open_locked_window(64);
     MPI_Win_set_errhandler(window.win, MPI_ERRORS_RETURN);

@@ -141,7 +141,7 @@ void Stream::send_gates(Device::Guard& guard, Route& route, const FencesLeft& fe
     for (const FencesLeft::Entry& entry : fences.entries()) {
         if (entry.count <= fences_gated_) continue;
         append(guard, route, wire::control(wire::Kind::gate, {}, 0, static_cast<Bytes>(entry.fence)));
-        last_gate_ = outbox_.newest();
+        horizon_ = outbox_.newest();
     }
     fences_gated_ = fences.count();
 }

@@ -70,7 +70,9 @@ public:
     bool has_gates_for(const FencesLeft& fences) const { return shared_ || fences_gated_ == fences.count(); }
     void send_gates(Device::Guard& guard, Route& route, const FencesLeft& fences);
     // The packet whose answer shows that nothing can overtake the route's operations, or an earlier epoch's.
-    PacketNumber horizon(const Route& route) const { return std::max(route.last_issued, last_gate_); }
+    PacketNumber horizon(const Route& route) const { return std::max(route.last_issued, horizon_); }
+    // For an epoch that ends without an answer, since another window may have the same memory.
+    void extend_horizon(const Route& route) { horizon_ = horizon(route); }
 
     bool is_shared() const { return shared_; }
     Outbox& outbox() { return outbox_; }
@@ -112,7 +114,7 @@ private:
     Fifo<Expected> expected_;
     MapCache maps_;
     std::uint64_t fences_gated_ = 0;
-    PacketNumber last_gate_ = 0;
+    PacketNumber horizon_ = 0;
     bool turn_taken_ = false;
     bool lock_was_queued_ = false;
     bool refused_ = false;

@@ -180,11 +180,6 @@ static void a_root_may_run_far_ahead_of_a_leaf(void) {
     free(to);
 }
 
-static int class_of(int code) {
-    MPI_Error_class(code, &code);
-    return code;
-}
-
 static void a_short_buffer_is_that_ranks_error_alone(void) {
     enum { COUNT = 20000 };
     MPI_Comm comm = duplicate(MPI_COMM_WORLD);

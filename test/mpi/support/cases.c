@@ -35,6 +35,12 @@ void* allocate_zeroed(size_t count, size_t size) {
     return memory;
 }
 
+int class_of(int code) {
+    int error_class;
+    MPI_Error_class(code, &error_class);
+    return error_class;
+}
+
 int64_t sum_over_ranks(int64_t value) {
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
     return value;

@@ -57,6 +57,7 @@ __attribute__((noreturn, format(printf, 3, 4))) void fail_at(const char* file, i
 void check_equal_at(const char* file, int line, const char* what, int64_t actual, int64_t expected);
 
 void* allocate_zeroed(size_t count, size_t size);
+int class_of(int code);
 int64_t sum_over_ranks(int64_t value);
 void run_threads(int count, void (*work)(int thread));  // Thread 0 is the caller.
 void sleep_microseconds(long microseconds);

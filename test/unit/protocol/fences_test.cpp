@@ -1,5 +1,7 @@
 // A rank may leave a fence while another still waits for a third one's operations.
 
+#include <algorithm>
+
 #include "network/simulation.hpp"
 
 namespace sidewire::simulated {
@@ -17,9 +19,7 @@ struct Way {
 class AfterAFence : public testing::TestWithParam<Way> {};
 
 // In each step one rank writes to a target, and after the fence all read from it through `reader`.
-void read_what_another_wrote(const Way& way, bool through_another_window) {
-    const Conditions conditions{
-        .ranks = 6, .longest_delay = 40, .ranks_per_node = way.ranks_per_node, .rdma = way.rdma};
+void read_what_another_wrote(const Conditions& conditions, const Way& way, bool through_another_window) {
     Simulation(conditions).run([&](Rank& rank) {
         const Count all = 2 * way.words;
         std::vector<Word> ordinary(all);
@@ -48,12 +48,25 @@ void read_what_another_wrote(const Way& way, bool through_another_window) {
     });
 }
 
-TEST_P(AfterAFence, EveryRankSeesWhatWasWrittenBeforeIt) { read_what_another_wrote(GetParam(), false); }
+// Each style of fence.
+std::vector<Conditions> jobs_for(const Way& way) {
+    std::vector<Conditions> jobs;
+    for (const bool threads : {false, true})
+        for (const int ranks : {2, 6})
+            jobs.push_back({ranks, 1, 40, way.ranks_per_node, way.rdma, 1 << 20, threads});
+    return jobs;
+}
 
-TEST_P(AfterAFence, SoDoesAnotherWindowOnTheSameMemory) { read_what_another_wrote(GetParam(), true); }
+TEST_P(AfterAFence, EveryRankSeesWhatWasWrittenBeforeIt) {
+    for (const Conditions& job : jobs_for(GetParam())) read_what_another_wrote(job, GetParam(), false);
+}
+
+TEST_P(AfterAFence, SoDoesAnotherWindowOnTheSameMemory) {
+    for (const Conditions& job : jobs_for(GetParam())) read_what_another_wrote(job, GetParam(), true);
+}
 
 // A value goes round the ranks, each of which gets it into its own window.
-void hand_on_by_gets(Conditions conditions, const Way& way) {
+void hand_on_by_gets(const Conditions& conditions, const Way& way) {
     Simulation(conditions).run([&](Rank& rank) {
         const Count all = 2 * way.words;
         std::vector<Word> ordinary(all);
@@ -61,23 +74,20 @@ void hand_on_by_gets(Conditions conditions, const Way& way) {
         const bool mapped = way.mapped && rank.rank() % 2 == 0;
         const std::span memory(mapped ? reinterpret_cast<Word*>(shared.get()) : ordinary.data(), all);
         const auto window = rank.open(memory);
-        memory[0] = rank.rank();
+        std::ranges::fill(memory.first(way.words), rank.rank());
         window->fence(true);
         for (int step = 1; step <= steps; ++step) {
             Word* into = &memory[step % 2 * way.words];
             get(*window, (rank.rank() + 1) % rank.size(), (step + 1) % 2 * way.words * 8, into, way.words);
             window->fence(true);
-            EXPECT_EQ(*into, (rank.rank() + step) % rank.size());
+            EXPECT_EQ(std::count(into, into + way.words, (rank.rank() + step) % rank.size()), way.words);
         }
         window->close();
     });
 }
 
 TEST_P(AfterAFence, EveryRankSeesWhatAGetBroughtIntoAWindow) {
-    const Way& way = GetParam();
-    for (const bool threads : {false, true})
-        for (const int ranks : {2, 5})
-            hand_on_by_gets({ranks, 1, 40, way.ranks_per_node, way.rdma, 1 << 20, threads}, way);
+    for (const Conditions& job : jobs_for(GetParam())) hand_on_by_gets(job, GetParam());
 }
 
 INSTANTIATE_TEST_SUITE_P(Ways, AfterAFence,
