@@ -17,6 +17,9 @@ public:
 
     Device& device() { return device_; }
 
+    // How many shared windows there are, through which a program's loads can reach other windows' memory.
+    // Orders nothing.
+    std::atomic<int>& shared_windows() { return shared_windows_; }
     bool has_deferred() const { return has_deferred_.load(std::memory_order_relaxed); }
 
     // All that follows needs the device's lock.
@@ -45,6 +48,7 @@ private:
 
     Device& device_;
     FencesLeft fences_left_;
+    std::atomic<int> shared_windows_{0};
     Server server_;
     Rdma rdma_{device_, server_};
     std::vector<std::unique_ptr<Stream>> streams_;  // by Peer::index

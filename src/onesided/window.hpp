@@ -170,6 +170,7 @@ private:
     bool threads_;
     PoliteLock epoch_lock_;
 
+    std::atomic<int>& shared_windows_;
     Device& device_;
     std::shared_ptr<const Team> team_;
     WindowSpec spec_;

@@ -260,12 +260,17 @@ Window::Window(Engine& engine, std::shared_ptr<const Team> team, const WindowSpe
     : targets_(team->size()),
       ranks_(team->size()),
       threads_(engine.device().host().threads),
+      shared_windows_(engine.shared_windows()),
       device_(engine.device()),
       team_(std::move(team)),
       spec_(spec),
-      messenger_(engine, exposure_) {}
+      messenger_(engine, exposure_) {
+    if (spec_.flavour == Flavour::shared) ++shared_windows_;
+}
 
-Window::~Window() = default;
+Window::~Window() {
+    if (spec_.flavour == Flavour::shared) --shared_windows_;
+}
 
 std::unique_ptr<Window> Window::create(Engine& engine, std::shared_ptr<const Team> team, Bootstrap& bootstrap,
                                        const WindowSpec& spec, std::string& declined) {

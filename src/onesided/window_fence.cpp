@@ -86,14 +86,16 @@ void Window::gated_fence() {
     }
 }
 
-// A direct access in the next epoch could overtake a detour, even at the only other rank.
+// Even at the only other rank, a direct access in the next epoch could overtake a detour, and a load through
+// a shared window any message.
 void Window::answered_fence() {
-    const bool detoured = detoured_.load(std::memory_order_relaxed);
+    const bool exposed =
+        detoured_.load(std::memory_order_relaxed) || shared_windows_.load(std::memory_order_relaxed) > 0;
     detoured_.store(false, std::memory_order_relaxed);
     if (fence_style_ == FenceStyle::flushed && messenger_.has_work(Completion::remote))
         messenger_.flush_all(Completion::remote);
-    else if (detoured || messenger_.has_work(Completion::local))
-        messenger_.await_answers(*team_, detoured ? &Route::last_issued : &Route::last_fetch);
+    else if (messenger_.has_work(exposed ? Completion::remote : Completion::local))
+        messenger_.await_answers(*team_, exposed ? &Route::last_issued : &Route::last_fetch);
     barrier();
 }
 

@@ -131,6 +131,28 @@ static void columns_between_fences(void) {
     close_window(&window);
 }
 
+// All parts but the first lie in another rank's memory, so the second window reaches them by messages.
+static void a_shared_window_shows_a_fenced_put(void) {
+    enum { N = 2000 };
+    static int64_t sent[N];
+    int64_t *own, *next;
+    MPI_Aint size;
+    int unit;
+    MPI_Win shared, second;
+    MPI_Win_allocate_shared(sizeof sent, 8, MPI_INFO_NULL, MPI_COMM_WORLD, &own, &shared);
+    MPI_Win_shared_query(shared, next_rank, &size, &unit, &next);
+    MPI_Win_create(own, sizeof sent, 8, MPI_INFO_NULL, MPI_COMM_WORLD, &second);
+    MPI_Win_fence(0, second);
+    for (int round = 1; round <= 2000; round++) {
+        sent[N - 1] = round;
+        if (round % ranks == rank) MPI_Put(sent, N, MPI_INT64_T, next_rank, 0, N, MPI_INT64_T, second);
+        MPI_Win_fence(0, second);
+        if (round % ranks == rank) CHECK_EQUAL(next[N - 1], round);
+    }
+    MPI_Win_free(&second);
+    MPI_Win_free(&shared);
+}
+
 static void ten_thousand_small_accumulates(void) {
     Window window = open_modelled_window();
     for (int i = 0; i < 10000; i++) {
@@ -153,6 +175,7 @@ int main(int argc, char** argv) {
         CASE(thousands_of_shapes_in_flight, EVERY_FLAVOUR, 2),
         CASE(a_long_run_there_and_back, EVERY_FLAVOUR, 2),
         CASE(columns_between_fences, EVERY_FLAVOUR, 2),
+        CASE(a_shared_window_shows_a_fenced_put, ONCE, 2),
         CASE(ten_thousand_small_accumulates, EVERY_FLAVOUR, 2),
         CASE(ucx_is_loaded_only_when_it_is_used, EVERY_FLAVOUR, 2),
     };
