@@ -1,5 +1,7 @@
 # Compiled once for each host.
 host_common_sources = \
+	src/host/common/alloc_mem.cpp \
+	src/host/common/alloc_mem.hpp \
 	src/host/common/collectives.cpp \
 	src/host/common/collectives.hpp \
 	src/host/common/collectives_staging.cpp \
@@ -19,5 +21,12 @@ host_common_sources = \
 	src/host/common/predefined.hpp \
 	src/host/common/runtime.cpp \
 	src/host/common/runtime.hpp \
+	src/host/common/startup.cpp \
+	src/host/common/startup.hpp \
 	src/host/common/strided.cpp \
 	src/host/common/strided.hpp
+
+# The adapter's start and end, and its communicators.
+adapter_process_sources = \
+	src/host/preload/collectives.cpp \
+	src/host/preload/process.cpp

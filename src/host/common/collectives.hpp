@@ -12,8 +12,8 @@ namespace sidewire {
 // served. Destroying it neither waits nor calls the host.
 class HostCollectives {
 public:
-    // Collective over MPI_COMM_WORLD, at the end of MPI_Init, if the device is on.
-    static void start() noexcept;
+    // Once all ranks have agreed to serve collectives.
+    static void start(Scheduler& scheduler) { scheduler_ = &scheduler; }
     // Whether there is any use in making one of these. Equal on all ranks.
     static bool started() { return scheduler_ != nullptr; }
 

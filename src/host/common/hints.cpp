@@ -16,15 +16,17 @@ constexpr std::size_t noncontig = index_of("alloc_shared_noncontig");
 constexpr std::size_t alignment = index_of("mpi_minimum_memory_alignment");
 constexpr std::size_t version_hint = index_of("sidewire_version");
 
-std::string value_of(MPI_Info info, std::size_t hint) {
+std::string value_of(MPI_Info info, std::size_t hint) { return info_value(info, window_hints[hint].key); }
+
+}  // namespace
+
+std::string info_value(MPI_Info info, const char* key) {
     if (info == MPI_INFO_NULL) return {};
     std::array<char, MPI_MAX_INFO_VAL + 1> value{};
     int found = 0;
-    check_host(PMPI_Info_get(info, window_hints[hint].key, MPI_MAX_INFO_VAL, value.data(), &found));
+    check_host(PMPI_Info_get(info, key, MPI_MAX_INFO_VAL, value.data(), &found));
     return found != 0 ? normalised(value.data()) : std::string();
 }
-
-}  // namespace
 
 void apply_hints(MPI_Info info, WindowSpec& spec) {
     spec.contiguous = !parse_flag(value_of(info, noncontig)).value_or(false);

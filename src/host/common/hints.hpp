@@ -31,6 +31,9 @@ inline constexpr std::array window_hints{
 // By position in window_hints; an empty value is not reported.
 using HintValues = std::array<std::string, window_hints.size()>;
 
+// Without spaces and capitals; empty if the key is not set.
+std::string info_value(MPI_Info info, const char* key);
+
 // Puts into `spec` what the hints ask of a new window.
 void apply_hints(MPI_Info info, WindowSpec& spec);
 HintValues hints_in_use(MPI_Info info, const Window& window);

@@ -6,7 +6,6 @@
 
 #include "device/counters.hpp"
 #include "device/loaded_libraries.hpp"
-#include "device/memory/available.hpp"
 #include "device/network/ucx_transport.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
@@ -75,19 +74,6 @@ Runtime& Runtime::get() {
     static Runtime& runtime = *new Runtime(configuration().settings, configuration().host);
     started_.store(&runtime, std::memory_order_release);
     return runtime;
-}
-
-void* Runtime::allocate(Bytes size, Bytes alignment) noexcept try {
-    Arena& arena = get().device_.arena();
-    if (size >= smallest_checked_allocation && size > available_memory()) return nullptr;
-    return arena.allocate(size, std::max<Bytes>(alignment, cache_line));
-} catch (const std::exception&) {
-    return nullptr;
-}
-
-bool Runtime::release(void* memory) noexcept {
-    Runtime* runtime = if_started();
-    return runtime != nullptr && runtime->device_.arena().release(memory);
 }
 
 void Runtime::join_host() {

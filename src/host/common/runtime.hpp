@@ -37,10 +37,6 @@ public:
     // Prints the report, and ends all activity. Makes no call to the host.
     static void stop();
 
-    // For MPI_Alloc_mem: memory that neighbours can map, or null. Release is false for any other memory.
-    static void* allocate(Bytes size, Bytes alignment) noexcept;
-    static bool release(void* memory) noexcept;
-
     Device& device() { return device_; }
     Engine& engine() { return engine_; }
 

@@ -10,6 +10,8 @@ mca_osc_sidewire_la_SOURCES = $(host_common_sources) \
 	src/host/openmpi/compat/ompi/mpi/fortran/base/fint_2_int.h \
 	src/host/openmpi/datatype_arguments.c \
 	src/host/openmpi/glue.h \
+	src/host/openmpi/host_progress.c \
+	src/host/openmpi/host_progress.h \
 	src/host/openmpi/osc_component.c \
 	src/host/openmpi/osc_module.cpp \
 	src/host/openmpi/other_components.c \

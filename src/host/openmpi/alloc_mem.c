@@ -1,4 +1,5 @@
-/* MPI_Alloc_mem asks Open MPI's memory pools for the best offer. This one offers the arena. */
+/* MPI_Alloc_mem asks Open MPI's memory pools for the best offer. This one offers the arena, if asked by name.
+ */
 
 #include "ompi_config.h"
 
@@ -6,8 +7,7 @@
 #include "opal/mca/mpool/base/base.h"
 #include "opal/mca/mpool/mpool.h"
 
-/* Above the default pool's 50, and below a pool that the program asks for by a hint. */
-enum { PRIORITY = 60 };
+enum { PRIORITY = 100 };
 
 static void* allocate(mca_mpool_base_module_t* pool, size_t size, size_t alignment, uint32_t flags) {
     (void)pool, (void)flags;
@@ -25,7 +25,7 @@ static mca_mpool_base_module_t arena_pool = {
 static int offer(const char* hints, int* priority, mca_mpool_base_module_t** pool) {
     *priority = PRIORITY;
     *pool = &arena_pool;
-    return hints == NULL ? OPAL_SUCCESS : OPAL_ERR_NOT_AVAILABLE;
+    return hints != NULL && sidewire_asks_for_mapped_memory(hints) ? OPAL_SUCCESS : OPAL_ERR_NOT_AVAILABLE;
 }
 
 static mca_mpool_base_component_t component = {

@@ -3,6 +3,7 @@
 #include "host/common/collectives.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/runtime.hpp"
+#include "host/common/startup.hpp"
 #include "host/openmpi/coll_glue.h"
 #include "host/openmpi/glue.h"
 
@@ -27,7 +28,7 @@ int serve(sidewire_collectives* collectives, const char* function, MPI_Request* 
 
 }  // namespace
 
-void sidewire_start_collectives() { HostCollectives::start(); }
+void sidewire_start_collectives() { start_job(); }
 
 bool sidewire_collectives_started() { return HostCollectives::started(); }
 

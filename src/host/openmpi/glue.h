@@ -26,10 +26,11 @@ unsigned long long sidewire_counter_value(size_t row);
 void sidewire_start_counting(void);
 
 /* `values` has the MCA variables, by row. False if the device is off. */
-bool sidewire_configure(bool threads, char* const* values, void (*host_progress)(void));
+bool sidewire_configure(bool threads, char* const* values, bool (*host_progress)(void));
 void sidewire_stop(void);
 int sidewire_progress(void);
 
+bool sidewire_asks_for_mapped_memory(const char* hints);
 void* sidewire_allocate(size_t size, size_t alignment);
 void sidewire_release(void* memory);
 

@@ -7,12 +7,12 @@
 #include <string.h>
 
 #include "host/openmpi/glue.h"
+#include "host/openmpi/host_progress.h"
 #include "ompi/communicator/communicator.h"
 #include "ompi/mca/osc/base/base.h"
 #include "ompi/mca/osc/osc.h"
 #include "ompi/win/win.h"
 #include "opal/mca/base/mca_base_pvar.h"
-#include "opal/runtime/opal_progress.h"
 #include "opal/util/argv.h"
 
 enum { MOST_SETTINGS = 64, PRIORITY = 1000 };
@@ -93,16 +93,16 @@ static int init(bool progress_threads, bool mpi_threads) {
     (void)progress_threads;
     with_threads = mpi_threads;
     if (!selected_by_name()) return OMPI_ERR_NOT_AVAILABLE;
-    active = sidewire_configure(mpi_threads, setting_values, opal_progress);
+    active = sidewire_configure(mpi_threads, setting_values, sidewire_drive_host);
     if (!active) return OMPI_SUCCESS;
     sidewire_serve_alloc_mem();
-    return opal_progress_register(sidewire_progress);
+    return sidewire_join_progress_loop();
 }
 
 static int finalize(void) {
     if (!active) return OMPI_SUCCESS;
     active = false;
-    opal_progress_unregister(sidewire_progress);
+    sidewire_leave_progress_loop();
     sidewire_stop_serving_alloc_mem();
     sidewire_stop();
     return OMPI_SUCCESS;

@@ -1,6 +1,7 @@
 // The device as a whole, for the components' C code.
 
 #include "device/counters.hpp"
+#include "host/common/alloc_mem.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"
@@ -29,7 +30,7 @@ unsigned long long sidewire_counter_value(size_t row) { return counted(static_ca
 
 void sidewire_start_counting() { counters_on = true; }
 
-bool sidewire_configure(bool threads, char* const* values, void (*host_progress)()) {
+bool sidewire_configure(bool threads, char* const* values, bool (*host_progress)()) {
     peek_description = sidewire_peek_description;
     return Runtime::configure({threads, host_progress, true},
                               [&](const Setting& row) -> std::optional<std::string> {
@@ -40,8 +41,10 @@ bool sidewire_configure(bool threads, char* const* values, void (*host_progress)
 
 void sidewire_stop() { Runtime::stop(); }
 
+bool sidewire_asks_for_mapped_memory(const char* hints) { return asks_for_mapped_memory(hints); }
+
 void* sidewire_allocate(size_t size, size_t alignment) {
-    return Runtime::allocate(static_cast<Bytes>(size), static_cast<Bytes>(alignment));
+    return allocate_mapped(static_cast<Bytes>(size), static_cast<Bytes>(alignment));
 }
 
-void sidewire_release(void* memory) { Runtime::release(memory); }
+void sidewire_release(void* memory) { release_mapped(memory); }

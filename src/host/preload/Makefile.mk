@@ -7,20 +7,22 @@ libsidewire_auto_la_SOURCES = \
 	src/host/preload/loader/environment.h \
 	src/host/preload/loader/jumps.c \
 	src/host/preload/loader/loader.c \
-	src/host/preload/loader/loader.h
+	src/host/preload/loader/loader.h \
+	src/host/preload/loader/process_calls.h
 libsidewire_auto_la_CFLAGS = $(AM_CFLAGS)
 libsidewire_auto_la_LIBADD = -ldl -lpthread
 libsidewire_auto_la_LDFLAGS = -module -avoid-version
 
-adapter_sources = $(host_common_sources) \
+adapter_sources = $(host_common_sources) $(adapter_process_sources) \
 	src/host/preload/abi.hpp \
 	src/host/preload/access.cpp \
+	src/host/preload/alloc_mem.cpp \
 	src/host/preload/attributes.cpp \
-	src/host/preload/collectives.cpp \
 	src/host/preload/entry.hpp \
 	src/host/preload/epochs.cpp \
 	src/host/preload/errhandlers.cpp \
-	src/host/preload/process.cpp \
+	src/host/preload/host_progress.cpp \
+	src/host/preload/host_progress.hpp \
 	src/host/preload/requests.cpp \
 	src/host/preload/requests.hpp \
 	src/host/preload/served_window.hpp \

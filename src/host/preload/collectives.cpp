@@ -5,6 +5,7 @@
 
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
+#include "host/common/startup.hpp"
 #include "host/preload/entry.hpp"
 
 namespace sidewire {
@@ -22,7 +23,7 @@ int forget(MPI_Comm comm, int /*key*/, void* collectives, void* /*state*/) {
 
 void start() {
     check_host(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, nullptr));
-    HostCollectives::start();
+    start_job();
 }
 
 const Hooks hooks(start, [] { PMPI_Comm_free_keyval(&key); });

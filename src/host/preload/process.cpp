@@ -5,11 +5,10 @@
 #include "device/counters.hpp"
 #include "host/common/collectives.hpp"
 #include "host/common/errors.hpp"
-#include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"
 #include "host/preload/abi.hpp"
 #include "host/preload/entry.hpp"
-#include "host/preload/requests.hpp"
+#include "host/preload/host_progress.hpp"
 
 namespace sidewire {
 namespace {
@@ -24,11 +23,6 @@ struct HookPair {
 std::vector<HookPair>& hooks() {
     static auto& all = *new std::vector<HookPair>;  // outlives the destructors that finalize MPI
     return all;
-}
-
-int serve_others() {
-    Runtime* runtime = Runtime::if_started();
-    return runtime != nullptr && runtime->device().serving() && runtime->device().progress() ? 1 : 0;
 }
 
 // No rank may stop serving while another can still use a window that was never freed.
@@ -70,9 +64,8 @@ int start(int host_code) {
     return guarded(MPI_COMM_WORLD, [] {
         int level = MPI_THREAD_SINGLE;
         check_host(PMPI_Query_thread(&level));
-        if (!Runtime::configure({level == MPI_THREAD_MULTIPLE, drive_host})) return;
+        if (!Runtime::configure(preloaded_host(level == MPI_THREAD_MULTIPLE))) return;
         start_driving_host();
-        join_progress_loop(serve_others);
         finish_last_in_finalize();
         is_active = true;
         for (const HookPair& pair : hooks()) pair.start();
@@ -105,24 +98,6 @@ SIDEWIRE_ENTRY(int, Finalize) {
     const int code = host_Finalize();
     Runtime::stop();
     return code;
-}
-
-// Whatever the arena cannot give, a bad size included, is the host's to give or refuse.
-SIDEWIRE_ENTRY(int, Alloc_mem, MPI_Aint size, MPI_Info info, void* result) {
-    void* memory = nullptr;
-    if (active() && size > 0 && result != nullptr) {
-        WindowSpec spec{Flavour::allocate};
-        if (const int code = guarded(MPI_COMM_WORLD, [&] { apply_hints(info, spec); })) return code;
-        if (std::has_single_bit(static_cast<std::uint64_t>(spec.alignment)))
-            memory = Runtime::allocate(size, spec.alignment);
-    }
-    if (memory == nullptr) return host_Alloc_mem(size, info, result);
-    *static_cast<void**>(result) = memory;
-    return MPI_SUCCESS;
-}
-
-SIDEWIRE_ENTRY(int, Free_mem, void* memory) {
-    return Runtime::release(memory) ? MPI_SUCCESS : host_Free_mem(memory);
 }
 
 }  // namespace sidewire

@@ -189,9 +189,6 @@ int look(int requests, Call call) {
     return code;
 }
 
-// Asking after a request that never finishes makes every host poll, whatever messages are waiting.
-MPI_Request endless = MPI_REQUEST_NULL;
-
 }  // namespace
 
 SIDEWIRE_ENTRY(int, Request_get_status, MPI_Request request, int* done, MPI_Status* status) {
@@ -214,21 +211,6 @@ SIDEWIRE_ENTRY(int, Request_get_status_some, int count, MPI_Request* requests, i
                 [&] { return host_Request_get_status_some(count, requests, done, indices, statuses); });
 }
 
-void start_driving_host() {
-    const auto no_status = [](void*, MPI_Status*) -> int { return MPI_SUCCESS; };
-    const auto no_state = [](void*) -> int { return MPI_SUCCESS; };
-    check_host(PMPI_Grequest_start(no_status, no_state, ignore_cancel, nullptr, &endless));
-}
-
-void stop_driving_host() {
-    poll(1);
-    check_host(PMPI_Grequest_complete(endless));
-    check_host(PMPI_Request_free(&endless));
-}
-
-void drive_host() {
-    int done = 0;
-    if (endless != MPI_REQUEST_NULL) host_Request_get_status(endless, &done, MPI_STATUS_IGNORE);
-}
+void poll_requests() { poll(1); }
 
 }  // namespace sidewire

@@ -2,9 +2,7 @@
 
 namespace sidewire {
 
-// Between these, drive_host moves the host's traffic along. Outside, it does nothing.
-void start_driving_host();
-void stop_driving_host();
-void drive_host();
+// Tells the host of the requests that the device has finished.
+void poll_requests();
 
 }  // namespace sidewire

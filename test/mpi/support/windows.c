@@ -17,7 +17,11 @@ void check_served(MPI_Win win) {
 void* allocate_exposable(MPI_Aint bytes) {
     void* memory = NULL;
     if (flavour & (CREATE | DYNAMIC)) return allocate_zeroed(bytes, 1);
-    MPI_Alloc_mem(bytes, MPI_INFO_NULL, &memory);
+    MPI_Info info;
+    MPI_Info_create(&info);
+    MPI_Info_set(info, "mpool_hints", "sidewire");
+    MPI_Alloc_mem(bytes, info, &memory);
+    MPI_Info_free(&info);
     return memory;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "host/preload/loader/process_calls.h"
+
 /* The calls that are intercepted, each with its number of arguments. */
 
 /* clang-format off */
 #define SIDEWIRE_C_CALLS(ROW) \
-    ROW(Init, 2) ROW(Init_thread, 4) ROW(Finalize, 0) ROW(Alloc_mem, 3) ROW(Free_mem, 1) \
+    SIDEWIRE_PROCESS_CALLS(ROW) ROW(Alloc_mem, 3) ROW(Free_mem, 1) ROW(Iprobe, 5) ROW(Improbe, 6) \
     \
     ROW(Win_create, 6) ROW(Win_allocate, 6) ROW(Win_allocate_shared, 6) ROW(Win_shared_query, 5) \
     ROW(Win_create_c, 6) ROW(Win_allocate_c, 6) ROW(Win_allocate_shared_c, 6) ROW(Win_shared_query_c, 5) \
