@@ -7,7 +7,7 @@ from pathlib import Path
 
 from runner.jobs import Outcome, run_isolated
 from runner.lists import Test
-from runner.verdicts import Verdict, judge
+from runner.verdicts import Verdict, by_reason, judge
 
 PLAIN = Test(Path(), "plain", script="plain")
 CLEAN = Outcome(status=0, stdout="PASS one\nPASS two\n", stderr="", seconds=0, timed_out=False)
@@ -18,6 +18,19 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(judge(PLAIN, 0, CLEAN), Verdict(passed=2))
         self.assertEqual(judge(PLAIN, 0, replace(CLEAN, stdout="")), Verdict(passed=1))
         self.assertEqual(judge(PLAIN, 0, replace(CLEAN, stdout="why", status=77)), Verdict(skipped=["why"]))
+
+    def test_a_run_with_no_cases_fails(self) -> None:
+        self.assertEqual(judge(PLAIN, 0, replace(CLEAN, stdout="SKIP one: why\n")).faults, ["no case ran"])
+        self.assertEqual(judge(Test(Path(), "unit", gtest="*"), 0, replace(CLEAN, stdout="")).faults, ["no case ran"])
+        self.assertFalse(judge(PLAIN, 0, replace(CLEAN, stdout="SKIP one: why\nPASS two\n")).faults)
+
+    def test_skipped_cases_take_a_line_for_each_reason(self) -> None:
+        self.assertEqual(by_reason(["SKIP one: few", "SKIP two: odd", "SKIP three: few", "SKIP no compiler"]),
+                         ["SKIP one and 1 more: few", "SKIP two: odd", "SKIP no compiler"])
+
+    def test_kernel_settings_stay_in_the_emulated_machine(self) -> None:
+        with self.assertRaises(ValueError):
+            Test(Path(), "strict", source="a.c", ranks={"auto": [1], "verbs": [1]}, sysctl={"vm.swappiness": 0})
 
     def test_the_exit_status_must_be_as_expected(self) -> None:
         self.assertTrue(judge(PLAIN, 0, replace(CLEAN, status=1)).faults)

@@ -8,11 +8,13 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 PEERS = Path(os.environ.get("PEERS_DIR", CACHE / "mpi-peers"))
 
 UCX_OVER_TCP = {"UCX_TLS": "tcp,self", "UCX_NET_DEVICES": "lo"}
+UCX_OVER_VERBS = {"UCX_TLS": "rc_verbs,ud_verbs,self"}  # RC connects through UD.
 DEVICES = {
     "auto": {"SIDEWIRE_DEVICE": "auto"},
     "ucx": {"SIDEWIRE_DEVICE": "ucx"},
     "tcp": {"SIDEWIRE_DEVICE": "ucx", **UCX_OVER_TCP},
     "cluster": {"SIDEWIRE_DEVICE": "auto"},
+    "verbs": {"SIDEWIRE_DEVICE": "ucx", **UCX_OVER_VERBS},
 }
 
 
@@ -31,6 +33,13 @@ class Host:
     devices: tuple[str, ...] = tuple(DEVICES)
 
     @property
+    def over_verbs(self) -> dict[str, str]:
+        """Settings that put the host's own traffic on Soft-RoCE."""
+        if self.name == "impi":
+            return {}
+        return OPEN_MPI_OVER_VERBS if self.abi == "openmpi" else MPICH_OVER_VERBS
+
+    @property
     def abi(self) -> str:
         """As `sidewire run --host` names it."""
         return "abi" if self.name == "abi" else "openmpi" if self.name.startswith("ompi") else "mpich"
@@ -40,8 +49,11 @@ OPEN_MPI_OPTIONS = ["--allow-run-as-root", "--oversubscribe"]
 OPEN_MPI_BINDING = (["--bind-to", "core:overload-allowed"], ["--bind-to", "none"])
 OPEN_MPI_OVER_TCP = {"OMPI_MCA_btl": "tcp,self", "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_pml": "ob1",
                      "OMPI_MCA_coll": "^sm,han,ucc", **UCX_OVER_TCP}
+OPEN_MPI_OVER_VERBS = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_btl": "self", "OMPI_MCA_mtl": "^ofi,psm,psm2",
+                       "OMPI_MCA_opal_common_ucx_tls": "any", "OMPI_MCA_opal_common_ucx_devices": "any"}
 HYDRA_BINDING: tuple[list[str], list[str]] = (["-bind-to", "core"], [])
 MPICH_OVER_TCP = {"MPIR_CVAR_NOLOCAL": "1", **UCX_OVER_TCP}
+MPICH_OVER_VERBS = {"MPIR_CVAR_NOLOCAL": "1"}
 INTEL_OVER_TCP = {"I_MPI_FABRICS": "ofi", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo",
                   "FI_PROVIDER_PATH": str(PEERS / "impi" / "lib"), "I_MPI_COLL_INTRANODE": "pt2pt",
                   **UCX_OVER_TCP}
@@ -79,11 +91,12 @@ CONDA_HOSTS = [
           ["-lmpi_usempif08", "-lmpi_usempi_ignore_tkr", "-lmpi_mpifh"]),
     conda("mpich5", "mpich=5", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]),
     # The UCX that comes with it cannot use TCP over loopback.
-    replace(conda("mvapich", "mvapich", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]), devices=("auto", "cluster")),
+    replace(conda("mvapich", "mvapich", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]),
+            devices=("auto", "cluster", "verbs")),
     # Intel's package is the run-time alone; it shares MPICH's binary interface.
     # Under test/hosts/cluster its ranks still share a node.
     replace(conda("impi", "impi_rt", [], ([], []), INTEL_OVER_TCP, ["-lmpifort"], "mpich5", INTEL_ENV),
-            devices=("auto", "ucx", "tcp")),
+            devices=("auto", "ucx", "tcp", "verbs")),
 ]
 LIBRARIES = {host.name: host for host in DEBIAN_HOSTS + CONDA_HOSTS}
 

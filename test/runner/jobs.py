@@ -67,12 +67,16 @@ def namespace_command() -> list[str]:
     return command if trial.returncode == 0 else []
 
 
+def within(seconds: int, command: list[str]) -> list[str]:
+    return ["timeout", "--kill-after=3", str(seconds), *command]
+
+
 def run_isolated(command: list[str], env: dict[str, str], seconds: int, shm_size: str = "50%",
                  folder: Path | None = None) -> Outcome:
     namespace = namespace_command()
     isolation, pinning = ([*namespace, shm_size], {}) if namespace else ([], PINNED_TO_LOOPBACK)
     start = time.monotonic()
-    done = subprocess.run([*isolation, "timeout", "--kill-after=3", str(seconds), *command],
+    done = subprocess.run([*isolation, *within(seconds, command)],
                           env={**os.environ, **pinning, **env}, cwd=folder, stdin=subprocess.DEVNULL,
                           capture_output=True, text=True, errors="replace", check=False)
     took = time.monotonic() - start

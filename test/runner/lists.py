@@ -6,7 +6,7 @@ Each has a `name`, and one of:
   gtest     a pattern for GoogleTest programs, from the top of the build tree
 
 Further keys:
-  ranks     for a source, the job sizes by device: { auto = [1, 2], ucx = [2], tcp = [3], cluster = [5] }
+  ranks     for a source, the job sizes by device: { auto = [1, 2], ucx = [2], tcp = [3], cluster = [5], verbs = [2] }
   hosts     only on these hosts
   via       always this way in: command, adapter, component or none
   args      the program's arguments
@@ -17,9 +17,10 @@ Further keys:
   fails     true if the exit status must not be zero
   timeout   seconds (60)
   shm_size  the size of /dev/shm, such as "64m"
+  sysctl    kernel settings, for verbs alone, which has a kernel of its own: { "vm.overcommit_memory" = 2 }
 
-A program prints "PASS case" or "SKIP case" for each of its cases, or else counts as one test.
-Exit status 77 skips it.
+A program prints "PASS case" or "SKIP case: why" for each of its cases, or else counts as one test.
+Exit status 77 skips it. Otherwise it fails if it has cases and none of them runs.
 """
 
 import tomllib
@@ -49,12 +50,15 @@ class Test:
     fails: bool = False
     timeout: int = 60
     shm_size: str = "50%"
+    sysctl: dict[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if sum(map(bool, (self.source, self.script, self.gtest))) != 1:
             raise ValueError(f"{self.name} needs one of source, script and gtest")
         if bool(self.source) != bool(self.ranks):
             raise ValueError(f"{self.name}: source and ranks go together")
+        if self.sysctl and set(self.ranks) != {"verbs"}:
+            raise ValueError(f"{self.name}: sysctl is only for the device verbs")
         limits = {key for wanted in self.counters.values() if isinstance(wanted, dict) for key in wanted}
         unknown = set(self.ranks) - set(DEVICES) | set(self.hosts) - set(HOSTS) | limits - {"least", "most"}
         if unknown:

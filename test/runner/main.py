@@ -7,16 +7,17 @@ import shlex
 import textwrap
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from . import lists
+from .guest import Guest
 from .hosts import DEBIAN_HOSTS, DEVICES, HOSTS, Host
 from .jobs import WAYS_IN, Launch, job_command, run_isolated, way_in
 from .lists import TESTS, Test
 from .programs import BuildError, program_for
-from .verdicts import Verdict, judge
+from .verdicts import Verdict, by_reason, judge
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--host", nargs="+", choices=HOSTS, default=[host.name for host in DEBIAN_HOSTS])
     parser.add_argument("--device", nargs="+", choices=DEVICES, default=list(DEVICES),
                         help="tcp is SIDEWIRE_DEVICE=ucx with UCX_TLS=tcp,self; "
-                             "cluster spreads the ranks over namespace hosts")
+                             "cluster spreads the ranks over namespace hosts; "
+                             "verbs is UCX on Soft-RoCE, in an emulated machine")
+    parser.add_argument("--all-on-verbs", action="store_true",
+                        help="on verbs, also run each test that is listed for ucx or tcp")
     parser.add_argument("--ranks", nargs="+", type=int, help="only the jobs of these sizes")
     parser.add_argument("--via", choices=WAYS_IN, default="command", help="how jobs get Sidewire")
     parser.add_argument("--build", type=Path, default=TESTS.parent / "build", help="the build tree")
@@ -55,8 +59,17 @@ def parse_arguments() -> argparse.Namespace:
     return options
 
 
+def job_sizes(test: Test, device: str, options: argparse.Namespace) -> list[int]:
+    sizes = test.ranks.get(device, [])
+    if device == "verbs" and options.all_on_verbs and "UCX_TLS" not in test.env:
+        sizes = sizes or test.ranks.get("ucx", []) or test.ranks.get("tcp", [])
+    return [ranks for ranks in sizes if not options.ranks or ranks in options.ranks]
+
+
 def runs_of(test: Test, options: argparse.Namespace) -> Iterator[Run]:
     hosts = [HOSTS[name] for name in options.host if not test.hosts or name in test.hosts]
+    if not test.source and "auto" not in options.device:
+        return
     if test.gtest:
         found = [path for path in sorted(options.build.glob(test.gtest))
                  if path.is_file() and os.access(path, os.X_OK)]
@@ -69,7 +82,7 @@ def runs_of(test: Test, options: argparse.Namespace) -> Iterator[Run]:
         yield from (Run(test, host, device, ranks)
                     for host in hosts if host.python or not test.source.endswith(".py")
                     for device in options.device if device in host.devices
-                    for ranks in test.ranks.get(device, []) if not options.ranks or ranks in options.ranks)
+                    for ranks in job_sizes(test, device, options))
 
 
 def compiled(test: Test, host: Host, options: argparse.Namespace) -> list[str]:
@@ -102,7 +115,8 @@ def command_and_env(run: Run, options: argparse.Namespace) -> tuple[list[str], d
         return [str(run.executable), *arguments], {**places, **host, **test.env}
     entry = way_in(test.via or options.via, options.prefix, run.host)
     stats = {"SIDEWIRE_STATS": "1"} if test.counters else {}
-    launch = Launch(entry.wrapper, {**entry.env, **DEVICES[run.device], **stats, **test.env})
+    own_traffic = run.host.over_verbs if run.device == "verbs" else {}
+    launch = Launch(entry.wrapper, {**entry.env, **own_traffic, **DEVICES[run.device], **stats, **test.env})
     program = [*compiled(test, run.host, options), *arguments]
     return job_command(run.host, run.ranks, program, launch, cluster=run.device == "cluster"), run.host.env
 
@@ -112,17 +126,21 @@ def excerpt(text: str, lines: int = 25) -> str:
     return "\n".join(kept if len(kept) <= 2 * lines else [*kept[:lines], "...", *kept[-lines:]])
 
 
-def perform(run: Run, options: argparse.Namespace) -> Verdict:
+def perform(run: Run, options: argparse.Namespace, guest: Guest) -> Verdict:
     try:
         command, env = command_and_env(run, options)
     except (BuildError, OSError) as error:
         print(f"FAIL {run}: cannot be built\n{textwrap.indent(excerpt(str(error)), '    ')}", flush=True)
         return Verdict(faults=["cannot be built"])
-    outcome = run_isolated(command, env, options.timeout or run.test.timeout, run.test.shm_size)
+    seconds = options.timeout or run.test.timeout
+    if run.device == "verbs":
+        outcome = guest.run(command, env, seconds, run.test.shm_size, run.test.sysctl)
+    else:
+        outcome = run_isolated(command, env, seconds, run.test.shm_size)
     verdict = judge(run.test, run.ranks, outcome)
     label = "FAIL" if verdict.faults else "ok  " if verdict.passed else "skip"
     print(f"{label} {run}: {verdict.passed} passed in {outcome.seconds:.1f} s")
-    details = [*verdict.faults, *verdict.skipped]
+    details = [*verdict.faults, *by_reason(verdict.skipped)]
     if options.verbose:
         details += [shlex.join(command), outcome.stdout, outcome.stderr]
     elif verdict.faults:
@@ -141,7 +159,9 @@ def main() -> int:
         print("\n".join(map(str, runs)))
         return 0
     compile_ahead(runs, options)
-    verdicts = [perform(run, options) for run in runs]
+    runs.sort(key=lambda run: run.device == "verbs")  # The emulated machine then runs beside no other job.
+    with closing(Guest()) as guest:
+        verdicts = [perform(run, options, guest) for run in runs]
     failures = [run for run, verdict in zip(runs, verdicts) if verdict.faults]
     passed = sum(verdict.passed for verdict in verdicts)
     skipped = sum(len(verdict.skipped) for verdict in verdicts)

@@ -44,9 +44,24 @@ def faults(test: Test, ranks: int, outcome: Outcome) -> Iterator[str]:
         yield from (f"unexpected message: {line}" for line in OUR_MESSAGE.findall(outcome.stderr)[:1])
 
 
+def by_reason(skipped: list[str]) -> list[str]:
+    """One line for all the cases that were skipped for one reason."""
+    cases: dict[str, list[str]] = {}
+    for line in skipped:
+        case, _, reason = line.strip().removeprefix("SKIP ").partition(": ")
+        cases.setdefault(reason, []).append(case)
+    lines = []
+    for reason, names in cases.items():
+        others = f" and {len(names) - 1} more" if len(names) > 1 else ""
+        lines += [f"SKIP {names[0]}{others}: {reason}"] if reason else [f"SKIP {name}" for name in names]
+    return lines
+
+
 def judge(test: Test, ranks: int, outcome: Outcome) -> Verdict:
     passed, skipped = len(PASSED.findall(outcome.stdout)), SKIPPED.findall(outcome.stdout)
     if outcome.status == SKIP_STATUS:
         return Verdict(skipped=skipped or [(outcome.stdout + outcome.stderr).strip()])
     found = list(faults(test, ranks, outcome))
-    return Verdict(passed or int(not found and not skipped), skipped, found)
+    if not passed and not found and (skipped or test.gtest):
+        found = ["no case ran"]
+    return Verdict(passed or int(not found), skipped, found)

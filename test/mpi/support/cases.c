@@ -140,9 +140,16 @@ static bool all_ranks_share_a_node(void) {
     return neighbours == ranks;
 }
 
-static void run_case(const Case* test, int allowed) {
+static bool drop_case(const Case* test, const char* why) {
+    if (rank == 0) printf("SKIP %s: %s\n", test->name, why);
+    return false;
+}
+
+// False if the case cannot run in this job.
+static bool run_case(const Case* test, int allowed) {
     const int flavours = test->flavours == ONCE ? ALLOCATE : test->flavours & allowed;
-    if (ranks < test->least_ranks || !flavours) return;
+    if (ranks < test->least_ranks) return drop_case(test, "too few ranks");
+    if (!flavours) return drop_case(test, "no flavour of window is left");
     for (int i = 0; i < LENGTH(flavour_names); i++) {
         if (!(flavours & 1 << i)) continue;
         flavour = 1 << i;
@@ -152,6 +159,7 @@ static void run_case(const Case* test, int allowed) {
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 0) printf("PASS %s\n", test->name);
     fflush(stdout);
+    return true;
 }
 
 // Over TCP, MPICH 4's MPI_Finalize waits for acknowledgements from ranks that may have stopped giving
@@ -188,8 +196,10 @@ int run_cases(int argc, char** argv, const Case* cases, int count) {
     next_rank = (rank + 1) % ranks;
     previous_rank = (rank + ranks - 1) % ranks;
     if (!all_ranks_share_a_node()) selection.flavours &= ~SHARED;
+    bool any_ran = false;
     for (int i = 0; i < count; i++)
-        if (selection.cases >> i & 1) run_case(&cases[i], selection.flavours);
+        if (selection.cases >> i & 1) any_ran |= run_case(&cases[i], selection.flavours);
+    CHECK(any_ran, "no case ran");
     prepare_to_finalize();
     MPI_Finalize();
     return EXIT_SUCCESS;
