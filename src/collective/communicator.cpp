@@ -59,7 +59,7 @@ Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> tea
         (has_gpu ? gpu_trait : 0) | settings.allreduce.index << 8 | settings.scatter.index << 16;
     if (const int ranks = std::ssize(party.roster.neighbours()); ranks > 1) {
         Arena& arena = device_.arena();
-        board_ = {arena.allocate(Boards::bytes_for(ranks), page), {&arena}};
+        board_ = arena.allocate(Boards::bytes_for(ranks), page, Arena::Need::essential);
         introduction_.board = board_ ? arena.place_of(board_.get()) : no_board;
         if (board_) Boards::prepare(board_.get(), ranks);
         if (board_ && party.roster.index_on_node(team_->rank()) == 0) lay_tree();
@@ -111,8 +111,8 @@ void Communicator::open_boards(std::span<const Introduction> all) {
     const int index = party.roster.index_on_node(team_->rank());
     std::vector<BoardHead*> boards;
     for (const int rank : party.roster.neighbours())
-        boards.push_back(&team_->peer(rank).neighbour->arena().get<BoardHead>(
-            static_cast<Place>(all[rank].board), Boards::bytes_for(ranks)));
+        boards.push_back(
+            &team_->peer(rank).neighbour->arena().get<BoardHead>(static_cast<Place>(all[rank].board)));
     party.tree = Tree::of(index, boards[0]->parents(ranks));
     party.boards = Boards(std::move(boards), index);
 }

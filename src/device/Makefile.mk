@@ -23,6 +23,7 @@ libcore_la_SOURCES += \
 	src/device/memory/available.hpp \
 	src/device/memory/free_ranges.cpp \
 	src/device/memory/free_ranges.hpp \
+	src/device/memory/slab.hpp \
 	src/device/memory/sparse_table.hpp \
 	src/device/network/connection.cpp \
 	src/device/network/connection.hpp \

@@ -129,7 +129,10 @@ private:
     // A book is never freed: like the peers, it lasts as long as the device.
     std::optional<Book> write_book(Bytes address_bytes) {
         const int size = static_cast<int>(strangers_.size());
-        std::byte* memory = device_.arena().allocate(Book::bytes_for(size, address_bytes));
+        std::byte* memory =
+            device_.arena()
+                .allocate(Book::bytes_for(size, address_bytes), cache_line, Arena::Need::essential)
+                .release();
         if (memory == nullptr) return std::nullopt;
         const Book book(memory, size, address_bytes);
         for (int index = 0; index < size; ++index) book.entry(index) = cards_[strangers_[index]].process;
@@ -153,7 +156,7 @@ private:
             const Device::Guard guard = device_.lock();
             ArenaView& arena = peer(keeper).neighbour->arena();
             const Bytes bytes = Book::bytes_for(size, std::ssize(address));
-            directory_.add({&arena.get<std::byte>(places[keeper], bytes), size, std::ssize(address)});
+            directory_.add({&arena.get<std::byte>(places[keeper]), size, std::ssize(address)});
             return bytes;
         });
     }

@@ -138,7 +138,7 @@ void Device::probe(Peer& peer) {
     if (&peer == &self() || peer.lost.load(std::memory_order_relaxed)) return;
     if (peer.neighbour == nullptr) {
         if (network_ && !peer.address.empty()) network_->transport().probe(peer);
-    } else if (!node_.alive(peer)) {
+    } else if (!peer.neighbour->arena().owner_lives()) {
         lost(peer, "its process has ended");
     }
 }

@@ -176,8 +176,7 @@ void Messenger::settle_one(Remote& remote, Goal goal) {
 void Messenger::settle_all(Goal goal) {
     Device::Guard guard = device_.lock();
     // A copy, as other threads change the list while this one waits.
-    thread_local std::vector<Pending> spare;
-    std::vector<Pending> targets = std::move(spare);
+    std::vector<Pending> targets = std::move(spare_pending_);
     targets.clear();
     for (Remote* remote : active_) targets.push_back({remote});
     for (Pending& pending : targets) begin(guard, pending, goal);
@@ -185,7 +184,7 @@ void Messenger::settle_all(Goal goal) {
         if (pending.asked) finish(guard, pending, goal);
     for (Pending& pending : targets)
         if (!pending.asked) finish(guard, pending, goal);
-    spare = std::move(targets);
+    spare_pending_ = std::move(targets);
     review_work();
 }
 

@@ -125,6 +125,7 @@ private:
     WindowId id_;
     std::vector<std::unique_ptr<Remote>> remotes_;
     std::vector<Remote*> active_;  // those with operations in flight, or a lock
+    std::vector<Pending> spare_pending_;
     LateError failure_;
 };
 

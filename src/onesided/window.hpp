@@ -175,6 +175,9 @@ private:
     std::shared_ptr<const Team> team_;
     WindowSpec spec_;
     Arena::Block memory_;
+    std::unique_ptr<void, void (*)(void*)> private_memory_{nullptr,
+                                                           std::free};  // where no neighbour needs it
+    std::vector<ArenaView::Hold> holds_;                                // on neighbours' memory
     Arena::Block control_;
     std::optional<RegionWriter> regions_;
     Exposure exposure_;

@@ -162,7 +162,7 @@ Request* Window::access_dynamic(int rank, Range range, Operation& operation, boo
         return nullptr;
     }
     if (region->place == nowhere) return access_indirectly(rank, operation, wants_request);
-    const std::byte* memory = &arena.get<std::byte>(region->place, region->end - region->begin);
+    const std::byte* memory = &arena.get<std::byte>(region->place);
     access_directly(rank, reinterpret_cast<Bytes>(memory) - region->begin, range, operation);
     return nullptr;
 }

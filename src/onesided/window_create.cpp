@@ -24,6 +24,7 @@ struct Offer {
     bool failed;
     ErrorClass failure;
     bool gpu;
+    bool lacks_resources;
     FenceStyle fence_style;
 };
 
@@ -32,23 +33,25 @@ void check_spec(const WindowSpec& spec) {
     if (spec.disp_unit <= 0) fail(ErrorClass::disp, "the displacement unit cannot be ", spec.disp_unit);
     if (spec.alignment <= 0 || !std::has_single_bit(static_cast<std::uint64_t>(spec.alignment)))
         fail(ErrorClass::info_value, "mpi_minimum_memory_alignment must be a power of two");
-    if (spec.flavour == Flavour::create && spec.base == nullptr && spec.size > 0)
-        fail(ErrorClass::base, "a window of ", spec.size, " bytes cannot start at address 0");
+    if (spec.flavour != Flavour::create && spec.size > Arena::longest_block)
+        fail(ErrorClass::no_mem, "the window needs ", spec.size, " bytes, and the limit is ",
+             Arena::longest_block);
 }
 
-// Shared pages are charged when first touched, and by then the only answer is a signal.
-void check_memory(const Team& team, std::span<const Offer> offers) {
+// Shared pages are charged when first touched, and by then the only answer is a signal. Whether a window that
+// does not fit fails at once or may stay sparse is for the host to say. Empty if it fits.
+std::string memory_shortage(const Team& team, std::span<const Offer> offers) {
     if (std::all_of(offers.begin(), offers.end(),
                     [](const Offer& offer) { return offer.available == unknown; }))
-        return;
+        return {};
     std::unordered_map<NodeId, Bytes> needed;
     for (int rank = 0; rank < team.size(); ++rank) needed[team.process(rank).node] += offers[rank].needed;
     for (int rank = 0; rank < team.size(); ++rank) {
         const Bytes on_node = needed[team.process(rank).node];
         if (offers[rank].available != unknown && on_node > offers[rank].available)
-            fail(ErrorClass::no_mem, "windows need ", on_node, " more bytes on the node of rank ", rank,
-                 ", where ", offers[rank].available, " are available");
+            return text("the windows on the node of rank ", rank, " need more memory than it has left");
     }
+    return {};
 }
 
 }  // namespace
@@ -76,9 +79,11 @@ public:
                 return text(
                     "rank ", rank,
                     " has a GPU runtime loaded, so its buffers may be GPU memory (see SIDEWIRE_GPU_BUFFERS)");
-        check_memory(team_, offers);
-        map_targets(offers);
-        return {};
+        for (int rank = 0; rank < team_.size(); ++rank)
+            if (offers[rank].lacks_resources)
+                return text("rank ", rank, " is at a limit on memory, address space, file size or threads");
+        if (std::string shortage = memory_shortage(team_, offers); !shortage.empty()) return shortage;
+        return map_targets(offers) ? "" : "a rank has no address space left to map it";
     }
 
 private:
@@ -123,11 +128,11 @@ private:
                     false,
                     {},
                     gpu_runtime_loaded(),
+                    false,
                     fence_style()};
         try {
             check_spec(spec_);
-            set_up_memory(offer);
-            set_up_control(offer);
+            offer.lacks_resources = !set_up(offer);
         } catch (const Error& error) {
             own_failure_ = error;
             offer.failed = true;
@@ -136,25 +141,46 @@ private:
         return offer;
     }
 
-    void set_up_memory(Offer& offer) {
-        auto* base = static_cast<std::byte*>(spec_.base);
-        const bool allocates = spec_.flavour == Flavour::allocate || spec_.flavour == Flavour::shared;
-        if (allocates && (starts_.empty() || team_.rank() == 0)) {
-            const Bytes bytes = starts_.empty() ? spec_.size : starts_.back();
-            offer.needed = bytes;
-            if (bytes >= smallest_checked_allocation) {
-                offer.needed += arena_.untouched();
-                offer.available = available_memory();
-                if (bytes > offer.available)
-                    fail(ErrorClass::no_mem, "the window needs ", bytes, " bytes, and ", offer.available,
-                         " are available");
-            }
-            window_.memory_ = arena_.block(bytes, std::max(spec_.alignment, block_alignment_));
-            base = window_.memory_.get();
+    bool set_up(Offer& offer) try {
+        set_up_memory(offer);
+        set_up_control(offer);
+        const bool unmapped = spec_.flavour == Flavour::dynamic ||
+                              (spec_.size > 0 && offer.memory == nowhere && starts_.empty());
+        if (team_.has_remote() || (unmapped && team_.size() > 1)) window_.device_.start_serving();
+        return true;
+    } catch (const std::exception&) {
+        return false;
+    }
+
+    // As the hosts' is, for a rank that is alone on its node.
+    std::byte* allocate_privately(Bytes bytes, Bytes alignment) {
+        window_.private_memory_.reset(std::calloc(bytes + alignment, 1));
+        if (!window_.private_memory_) throw std::bad_alloc();
+        return reinterpret_cast<std::byte*>(
+            round_up(reinterpret_cast<Bytes>(window_.private_memory_.get()), alignment));
+    }
+
+    std::byte* allocate_memory(Offer& offer) {
+        const Bytes bytes = starts_.empty() ? spec_.size : starts_.back();
+        const Bytes alignment = std::max(spec_.alignment, block_alignment_);
+        const bool mapped_by_others =
+            team_.neighbours().size() > 1 && (team_.shares_memory() || spec_.flavour == Flavour::shared);
+        if (!mapped_by_others) return allocate_privately(bytes, alignment);
+        offer.needed = bytes;
+        if (bytes >= smallest_checked_allocation) {
+            offer.needed += arena_.untouched();
+            offer.available = available_memory();
         }
-        base_ = base;
-        offer.address = reinterpret_cast<Bytes>(base);
-        if (base != nullptr) offer.memory = arena_.place_of(base, spec_.size);
+        window_.memory_ = arena_.block(bytes, alignment, Arena::Need::optional);
+        return window_.memory_.get();
+    }
+
+    void set_up_memory(Offer& offer) {
+        const bool allocates = spec_.flavour == Flavour::allocate || spec_.flavour == Flavour::shared;
+        base_ = allocates && (starts_.empty() || team_.rank() == 0) ? allocate_memory(offer)
+                                                                    : static_cast<std::byte*>(spec_.base);
+        offer.address = reinterpret_cast<Bytes>(base_);
+        if (base_ != nullptr) offer.memory = arena_.place_of(base_, spec_.size);
     }
 
     Striping striping_of(Bytes size) const {
@@ -165,7 +191,8 @@ private:
 
     void set_up_control(Offer& offer) {
         const Striping striping = striping_of(spec_.size);
-        window_.control_ = arena_.block(Control::bytes_for(striping, signals()));
+        window_.control_ =
+            arena_.block(Control::bytes_for(striping, signals()), cache_line, Arena::Need::optional);
         auto* control = reinterpret_cast<Control*>(window_.control_.get());
         offer.control = arena_.place_of(control);
         if (spec_.flavour == Flavour::dynamic) window_.regions_.emplace(control->regions, arena_);
@@ -173,6 +200,10 @@ private:
         const Device::Guard guard = window_.device_.lock();
         window_.exposure_ = {base_,     spec_.size, spec_.flavour == Flavour::dynamic, striping, team_.rank(),
                              signals(), control};
+    }
+
+    std::byte* hold(ArenaView& arena, Place place, Bytes bytes) {
+        return window_.holds_.emplace_back(arena.hold(place, bytes)).get();
     }
 
     // False if there is no address space for it.
@@ -189,25 +220,26 @@ private:
         target.address = offer.address;
         window_.neighbours_.push_back(rank);
         ArenaView& arena = peer.neighbour->arena();
-        target.control = reinterpret_cast<Control*>(
-            arena.at(offer.control, Control::bytes_for(target.striping, signals())));
+        target.control = reinterpret_cast<Control*>(arena.at(offer.control));
         if (!starts_.empty()) {
-            std::byte* block = team_.rank() == 0
-                                   ? window_.memory_.get()
-                                   : team_.peer(0).neighbour->arena().at(offers[0].memory, starts_.back());
-            if (block == nullptr) return false;
-            target.memory = block + starts_[rank];
+            if (rank == 0 && team_.rank() != 0) base_ = hold(arena, offer.memory, starts_.back());
+            if (base_ == nullptr) return false;
+            target.memory = base_ + starts_[rank];
         } else if (rank == team_.rank()) {
-            target.memory = window_.exposure_.base;
+            target.memory = base_;
         } else if (offer.memory != nowhere) {
-            target.memory = arena.at(offer.memory, offer.size);
+            target.memory = hold(arena, offer.memory, offer.size);
             if (target.memory == nullptr) return false;
         }
-        target.direct = target.memory != nullptr && !peer.remote;
+        // A window at MPI_BOTTOM has its memory at address 0.
+        target.direct =
+            (target.memory != nullptr || (rank == team_.rank() && spec_.flavour != Flavour::dynamic)) &&
+            !peer.remote;
         return target.control != nullptr;
     }
 
-    void map_targets(std::span<const Offer> offers) {
+    // False, on all ranks, if any has no address space for the window.
+    bool map_targets(std::span<const Offer> offers) {
         bool mapped = true;
         bool maps_memory = false;
         bool needs_messages = team_.has_remote() || spec_.flavour == Flavour::dynamic;
@@ -229,13 +261,14 @@ private:
         // the arena has grown. Then a failure is this rank's alone, as one of malloc would be.
         if (spec_.flavour == Flavour::shared || maps_memory) {
             const auto all = bootstrap_.allgather(static_cast<std::uint8_t>(mapped));
-            mapped = std::count(all.begin(), all.end(), 0) == 0;
+            if (std::count(all.begin(), all.end(), 0) > 0) return false;
         }
-        if (!mapped) fail(ErrorClass::no_mem, "a rank has no address space left to map the window");
+        if (!mapped) fail(ErrorClass::no_mem, "no address space is left to map the window");
 
         needs_messages = needs_messages && team_.size() > 1;
         if (needs_messages) prepare_messages(offers);
         window_.calls_per_breath_ = needs_messages ? 64 : 1024;
+        return true;
     }
 
     void prepare_messages(std::span<const Offer> offers) {
@@ -270,6 +303,7 @@ Window::Window(Engine& engine, std::shared_ptr<const Team> team, const WindowSpe
 
 Window::~Window() {
     if (spec_.flavour == Flavour::shared) --shared_windows_;
+    for (const int rank : neighbours_) team_->peer(rank).neighbour->arena().prune();
 }
 
 std::unique_ptr<Window> Window::create(Engine& engine, std::shared_ptr<const Team> team, Bootstrap& bootstrap,

@@ -1,60 +1,114 @@
 #include "device/memory/arena_view.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
-
-#include <algorithm>
-
-#include "device/memory/free_ranges.hpp"
 
 namespace sidewire {
 namespace {
 
-constexpr Bytes least_mapping = Bytes{16} << 20;
+// Half of what Linux allows a process by default.
+constexpr int most_mappings = 32768;
+std::atomic<int> mappings_in_process{0};  // orders nothing
 
-std::byte* map_aligned(int file, Bytes bytes) {
-    constexpr Bytes slack = ArenaView::alignment;
-    void* space = mmap(nullptr, bytes + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (space == MAP_FAILED) return nullptr;
-    const Bytes lead = -reinterpret_cast<Bytes>(space) & (slack - 1);
-    std::byte* base = static_cast<std::byte*>(space) + lead;
-    if (mmap(base, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) == MAP_FAILED) {
-        munmap(space, bytes + slack);
-        return nullptr;
-    }
-    if (lead > 0) munmap(space, lead);
-    munmap(base + bytes, slack - lead);
-    return base;
+void* map_file(int file, Bytes offset, Bytes bytes) {
+    void* base = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, offset);
+    return base != MAP_FAILED ? base : nullptr;
 }
 
 }  // namespace
 
+void ArenaView::Unmapper::operator()(void* address) const { munmap(address, bytes); }
+
+ArenaView::ArenaView(Descriptor file, bool in_core_dumps)
+    : file_(std::move(file)),
+      in_core_dumps_(in_core_dumps),
+      header_(static_cast<ArenaHeader*>(map_file(file_.get(), 0, sizeof(ArenaHeader))),
+              {sizeof(ArenaHeader)}) {
+    if (!header_) fail(ErrorClass::no_mem, "no address space is left to map shared memory");
+}
+
 ArenaView::~ArenaView() {
-    for (const Mapping& mapping : mappings_) munmap(mapping.base, mapping.bytes);
+    while (!mapped_slots_.empty()) unmap(mapped_slots_.back());
 }
 
-const ArenaView::Mapping* ArenaView::extend(Bytes needed) {
-    const std::lock_guard guard(mutex_);
-    const Mapping* newest = newest_.load(std::memory_order_relaxed);
-    const Bytes mapped = newest != nullptr ? newest->bytes : 0;
-    if (needed <= mapped) return newest;
-
-    // Doubling keeps the mappings few, and their total length proportional to the arena.
-    const Bytes bytes = round_up(std::max(needed + least_mapping, 2 * mapped), alignment);
-    std::byte* base = map_aligned(file_.get(), bytes);
-    if (base == nullptr) return nullptr;
-    if (!in_core_dumps_) madvise(base, bytes, MADV_DONTDUMP);
-    newest = &mappings_.emplace_front(Mapping{base, bytes, newest});
-    newest_.store(newest, std::memory_order_release);
-    return newest;
+// The owner holds a record lock on the file, which no child inherits.
+bool ArenaView::owner_lives() const {
+    flock lock{F_WRLCK, SEEK_SET, 0, 1, 0};
+    return fcntl(file(), F_OFD_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
 }
 
-Place ArenaView::place_of(const void* address, Bytes bytes) const {
-    const Mapping* mapping = newest_.load(std::memory_order_acquire);
-    for (; mapping != nullptr; mapping = mapping->older) {
-        const Place place = reinterpret_cast<Bytes>(address) - reinterpret_cast<Bytes>(mapping->base);
-        if (place >= 0 && place < mapping->bytes && bytes <= mapping->bytes - place) return place;
+ArenaView::Mapping* ArenaView::map(int slot) {
+    const Slab& slab = header_->slabs[slot];
+    const std::uint64_t serial = slab.serial.load(std::memory_order_acquire);
+    Mapping& mapping = mappings_[slot];
+    if (serial == 0) return nullptr;
+    if (mapping.serial == serial) return &mapping;
+    unmap_retired();
+    mapping.base = static_cast<std::byte*>(map_file(file(), slab.file_offset, slab.bytes));
+    if (mapping.base == nullptr) return nullptr;
+    if (!in_core_dumps_) madvise(mapping.base, slab.bytes, MADV_DONTDUMP);
+    mapping.serial = serial;
+    mapping.bytes = slab.bytes;
+    mapped_slots_.push_back(slot);
+    mappings_in_process.fetch_add(1, std::memory_order_relaxed);
+    return &mapping;
+}
+
+void ArenaView::unmap(int slot) {
+    Mapping& mapping = mappings_[slot];
+    mapping.kept.store(0, std::memory_order_relaxed);
+    mapping.serial = mapping.holds = 0;
+    munmap(mapping.base, mapping.bytes);
+    std::erase(mapped_slots_, slot);
+    mappings_in_process.fetch_sub(1, std::memory_order_relaxed);
+}
+
+void ArenaView::unmap_retired() {
+    retirements_seen_.store(header_->slabs_retired.load(std::memory_order_acquire),
+                            std::memory_order_relaxed);
+    for (std::size_t index = mapped_slots_.size(); index-- > 0;) {
+        const int slot = mapped_slots_[index];
+        if (mappings_[slot].serial != header_->slabs[slot].serial.load(std::memory_order_relaxed))
+            unmap(slot);
     }
-    return nowhere;
+}
+
+void ArenaView::prune() {
+    if (header_->slabs_retired.load(std::memory_order_relaxed) ==
+        retirements_seen_.load(std::memory_order_relaxed))
+        return;
+    const std::lock_guard guard(mutex_);
+    unmap_retired();
+}
+
+std::byte* ArenaView::keep(Place place) {
+    const std::lock_guard guard(mutex_);
+    Mapping* mapping = map(slot_of(place));
+    if (mapping == nullptr) return nullptr;
+    mapping->kept.store(mapping->serial, std::memory_order_release);
+    return mapping->base + offset_in_slab(place);
+}
+
+ArenaView::Hold ArenaView::hold(Place place, Bytes bytes) {
+    const int slot = slot_of(place);
+    if (mappings_in_process.load(std::memory_order_relaxed) >= most_mappings) return {nullptr, {}};
+    if (!header_->slabs[slot].drops_pages) return {at(place), {this}};
+    const std::lock_guard guard(mutex_);
+    Mapping* mapping = map(slot);
+    if (mapping == nullptr) return {nullptr, {}};
+    ++mapping->holds;
+    return {mapping->base + offset_in_slab(place), {this, slot, mapping->serial, bytes}};
+}
+
+void ArenaView::let_go(const Letting& letting, std::byte* address) {
+    if (letting.serial == 0) return;
+    const std::lock_guard guard(mutex_);
+    Mapping& mapping = mappings_[letting.slot];
+    if (mapping.serial != letting.serial) return;
+    if (--mapping.holds == 0 && mapping.kept.load(std::memory_order_relaxed) == 0) return unmap(letting.slot);
+    // On a shared mapping this loses no data, and tells the registration caches.
+    const Bytes lead = reinterpret_cast<Bytes>(address) % getpagesize();
+    madvise(address - lead, lead + letting.bytes, MADV_DONTNEED);
 }
 
 }  // namespace sidewire

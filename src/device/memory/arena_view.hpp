@@ -1,66 +1,89 @@
 #pragma once
 
-#include <atomic>
-#include <cstddef>
-#include <forward_list>
+#include <memory>
 #include <mutex>
-#include <optional>
+#include <vector>
 
-#include "datatype/element.hpp"
 #include "device/descriptor.hpp"
+#include "device/memory/slab.hpp"
+#include "device/memory/sparse_table.hpp"
 
 namespace sidewire {
 
-// An offset in some process's arena.
-using Place = Bytes;
-inline constexpr Place nowhere = -1;
-
-inline constexpr Bytes page = 4096;
-
-// A process's arena as mapped here. When the arena outgrows the mapping, a longer one is added and the
-// old one stays, so an address is good for the life of the view. Thread-safe.
+// A process's arena as mapped here, slab by slab. Thread-safe.
+//
+// A network's registration cache pins the pages behind any address that the program has seen, and hears only
+// of munmap and madvise. So one of those comes between any two sets of pages at one address, in every view.
 class ArenaView {
 public:
-    // Mappings start at a multiple of this, so a place and its address are aligned alike up to it.
-    static constexpr Bytes alignment = Bytes{2} << 20;
+    // Keeps a block mapped for a program's use, and no longer.
+    struct Letting {
+        ArenaView* view = nullptr;
+        int slot = 0;
+        std::uint64_t serial = 0;
+        Bytes bytes = 0;
+        void operator()(std::byte* address) const { view->let_go(*this, address); }
+    };
+    struct Unmapper {
+        Bytes bytes;
+        void operator()(void* address) const;
+    };
+    using Hold = std::unique_ptr<std::byte, Letting>;
 
-    ArenaView(Descriptor file, bool in_core_dumps) : file_(std::move(file)), in_core_dumps_(in_core_dumps) {}
+    // Throws if the header cannot be mapped.
+    ArenaView(Descriptor file, bool in_core_dumps);
     ~ArenaView();
 
-    // Null if the address space is exhausted.
-    std::byte* at(Place place, Bytes bytes) {
-        const Mapping* newest = newest_.load(std::memory_order_acquire);
-        if (newest == nullptr || place + bytes > newest->bytes) [[unlikely]]
-            newest = extend(place + bytes);
-        return newest != nullptr ? newest->base + place : nullptr;
-    }
+    ArenaHeader& header() const { return *header_; }
+    int file() const { return file_.get(); }
+    // False once the owner has ended, whatever children it has left.
+    bool owner_lives() const;
 
+    // Good until the owner frees the block. Null if there is no address space.
+    std::byte* at(Place place) {
+        const int slot = slot_of(place);
+        const Mapping& mapping = mappings_[slot];
+        const std::uint64_t serial = header_->slabs[slot].serial.load(std::memory_order_acquire);
+        if (serial == 0 || mapping.kept.load(std::memory_order_acquire) != serial) [[unlikely]]
+            return keep(place);
+        return mapping.base + offset_in_slab(place);
+    }
     // The same, for the device's own structures, which it cannot do without.
     template <class T>
-    T& get(Place place, Bytes bytes = sizeof(T)) {
-        std::byte* address = at(place, bytes);
+    T& get(Place place) {
+        std::byte* address = at(place);
         if (address == nullptr) fail(ErrorClass::no_mem, "no address space is left to map shared memory");
         return *reinterpret_cast<T*>(address);
     }
+    // Null if there is no address space, or if the process has so many mappings that its own might fail.
+    Hold hold(Place place, Bytes bytes);
 
-    // Where these bytes lie in the arena, or nowhere.
-    Place place_of(const void* address, Bytes bytes) const;
-    int file() const { return file_.get(); }
+    // Unmaps the slabs that the owner has retired.
+    void prune();
 
 private:
     struct Mapping {
+        std::atomic<std::uint64_t> kept;  // the serial, if it stays until it is retired; publishes the base
+        std::uint64_t serial;
         std::byte* base;
         Bytes bytes;
-        const Mapping* older;
+        int holds;
     };
 
-    const Mapping* extend(Bytes needed);
+    std::byte* keep(Place place);
+    void let_go(const Letting& letting, std::byte* address);
+    // These need the mutex.
+    Mapping* map(int slot);
+    void unmap(int slot);
+    void unmap_retired();
 
     Descriptor file_;
     bool in_core_dumps_;
+    std::unique_ptr<ArenaHeader, Unmapper> header_;
+    SparseTable<Mapping> mappings_{ArenaHeader::slots};
     std::mutex mutex_;
-    std::forward_list<Mapping> mappings_;
-    std::atomic<const Mapping*> newest_{nullptr};  // publishes the mapping that it points to
+    std::vector<int> mapped_slots_;
+    std::atomic<std::uint64_t> retirements_seen_{0};  // orders nothing
 };
 
 }  // namespace sidewire

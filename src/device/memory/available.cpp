@@ -64,12 +64,20 @@ Bytes room_in_control_groups() {
     return room;
 }
 
+// Under strict overcommit, a first touch beyond the commit limit raises SIGBUS.
+Bytes room_to_commit() {
+    if (read_number("/proc/sys/vm/overcommit_memory") != 2) return unlimited;
+    return 1024 * (read_number("/proc/meminfo", "CommitLimit:").value_or(0) -
+                   read_number("/proc/meminfo", "Committed_AS:").value_or(0));
+}
+
 }  // namespace
 
 Bytes available_memory() {
     const auto ram_kib = read_number("/proc/meminfo", "MemAvailable:");
     const Bytes swap_kib = read_number("/proc/meminfo", "SwapFree:").value_or(0);
-    return std::min(ram_kib ? (*ram_kib + swap_kib) * 1024 : unlimited, room_in_control_groups());
+    return std::max<Bytes>(0, std::min({ram_kib ? (*ram_kib + swap_kib) * 1024 : unlimited,
+                                        room_in_control_groups(), room_to_commit()}));
 }
 
 }  // namespace sidewire

@@ -5,7 +5,7 @@
 namespace sidewire {
 
 // How much more this process could touch before the system, or its control group, kills something.
-// Shared pages are charged on first touch, so this is the only way to refuse a window in time.
+// Shared pages are charged on first touch, so this is the only way to decline a window in time.
 Bytes available_memory();
 
 // Below this, asking would cost more than the allocation.

@@ -13,23 +13,22 @@ constexpr Bytes round_up(Bytes bytes, Bytes power_of_two) {
     return (bytes + power_of_two - 1) & -power_of_two;
 }
 
-// The unused offsets of a file: best fit, with neighbours merged.
+// Unused offsets: best fit, with neighbours merged.
 class FreeRanges {
 public:
     std::optional<Bytes> take(Bytes bytes, Bytes alignment);
     void give(Bytes offset, Bytes bytes);
 
-    // Pairs of length and offset, the shortest first.
-    const std::set<std::pair<Bytes, Bytes>>& by_length() const { return by_length_; }
+    // Removes one whole range.
+    void erase(Bytes offset, Bytes bytes);
     // How much of the space just below `end` is free.
     Bytes free_below(Bytes end) const;
 
 private:
     void insert(Bytes offset, Bytes bytes);
-    void erase(Bytes offset, Bytes bytes);
 
     std::map<Bytes, Bytes> by_offset_;
-    std::set<std::pair<Bytes, Bytes>> by_length_;
+    std::set<std::pair<Bytes, Bytes>> by_length_;  // pairs of length and offset
 };
 
 }  // namespace sidewire

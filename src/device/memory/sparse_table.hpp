@@ -3,9 +3,10 @@
 #include <sys/mman.h>
 
 #include <cstdlib>
+#include <new>
 #include <type_traits>
 
-#include "device/memory/arena_view.hpp"
+#include "device/memory/slab.hpp"
 
 namespace sidewire {
 

@@ -25,12 +25,13 @@ struct Mailbox {
     // of another value releases those operations.
     alignas(cache_line) std::atomic<std::uint64_t> fence;
 };
-static_assert(sizeof(Mailbox) <= Arena::reserved);
+static_assert(sizeof(Mailbox) <= sizeof ArenaHeader::mailbox);
 
 // A process on this node, whose arena is mapped here.
 class Neighbour {
 public:
-    Neighbour(ArenaView& arena, pid_t pid) : arena_(arena), mailbox_(arena.get<Mailbox>(0)), pid_(pid) {}
+    Neighbour(ArenaView& arena, pid_t pid)
+        : arena_(arena), mailbox_(reinterpret_cast<Mailbox&>(arena.header().mailbox)), pid_(pid) {}
 
     ArenaView& arena() { return arena_; }
     Mailbox& mailbox() { return mailbox_; }

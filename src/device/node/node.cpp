@@ -97,7 +97,7 @@ Node::Node(Peer& self, Arena& arena, Receiver& receiver)
     self.neighbour = &self_;
 }
 
-Node::~Node() { Stall::forget(postbox_); }
+Node::~Node() { Stall::forget(this); }
 
 bool Node::greet(Peer& peer) {
     if (peer.neighbour != nullptr) return true;
@@ -119,7 +119,7 @@ bool Node::greet(Peer& peer) {
 void Node::admit(Peer& peer, Acquaintance& known) {
     peer.neighbour = known.neighbour.get();
     neighbours_.push_back(&peer);
-    Stall::watch(postbox_, peer.neighbour->mailbox());
+    Stall::watch(this, *peer.neighbour);
     CPU_OR(&cpus_, &cpus_, &peer.neighbour->mailbox().cpus);
     oversubscribed_.store(std::ssize(neighbours_) >= CPU_COUNT(&cpus_), std::memory_order_relaxed);
 }
@@ -137,8 +137,7 @@ void Node::read_letters() {
             known.arena = std::make_unique<ArenaView>(std::move(letter->file), false);
             known.neighbour = std::make_unique<Neighbour>(*known.arena, letter->pid);
         } else if (letter->note.kind == Postbox::Kind::ring && known.peer != nullptr && known.arena) {
-            incoming_.emplace_back(known.arena->get<Ring>(letter->note.place, sizeof(Ring) + ring_bytes(1)),
-                                   *known.peer);
+            incoming_.emplace_back(known.arena->get<Ring>(letter->note.place), *known.peer);
         }
     }
 }
@@ -199,11 +198,6 @@ bool Node::wake(Peer& peer) {
     if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return false;
     if (postbox_.send(peer.id, Postbox::Kind::wake) == Postbox::Outcome::full) asleep.store(true);
     return true;
-}
-
-bool Node::alive(Peer& peer) {
-    peer.neighbour->mailbox().has_letters.store(true);
-    return postbox_.send(peer.id, Postbox::Kind::wake) != Postbox::Outcome::gone;
 }
 
 }  // namespace sidewire

@@ -35,7 +35,6 @@ public:
     void yield_between_polls();
     // False if its thread was not asleep. Needs no lock.
     bool wake(Peer& peer);
-    bool alive(Peer& peer);
 
     // For the progress thread, which sleeps on the descriptor.
     int descriptor() const { return postbox_.descriptor(); }

@@ -11,7 +11,8 @@
 namespace sidewire {
 
 // The rare messages between the processes of a node, as datagrams on an abstract socket: it leaves no
-// file behind, passes descriptors even between non-dumpable processes, and closes when its owner dies.
+// file behind, and passes descriptors even between non-dumpable processes. Unread ones count against their
+// sender, so none is sent that its receiver has no cause to read.
 class Postbox {
 public:
     enum class Kind : std::uint64_t {

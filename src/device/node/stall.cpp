@@ -3,14 +3,13 @@
 #include <mutex>
 
 #include "device/node/neighbour.hpp"
-#include "device/node/postbox.hpp"
 
 namespace sidewire {
 namespace {
 
 struct Watched {
     std::mutex mutex;
-    std::vector<std::pair<Postbox*, const Mailbox*>> neighbours;
+    std::vector<std::pair<const Node*, Neighbour*>> neighbours;
 };
 
 Watched& watched() {
@@ -20,21 +19,21 @@ Watched& watched() {
 
 void check_neighbours() {
     const std::lock_guard guard(watched().mutex);
-    for (const auto& [postbox, mailbox] : watched().neighbours)
-        if (postbox->send(mailbox->id, Postbox::Kind::wake) == Postbox::Outcome::gone && !mailbox->finalized)
-            throw NeighbourDied(mailbox->id);
+    for (const auto& [node, neighbour] : watched().neighbours)
+        if (!neighbour->arena().owner_lives() && !neighbour->mailbox().finalized)
+            throw NeighbourDied(neighbour->mailbox().id);
 }
 
 }  // namespace
 
-void Stall::watch(Postbox& postbox, const Mailbox& neighbour) {
+void Stall::watch(const Node* node, Neighbour& neighbour) {
     const std::lock_guard guard(watched().mutex);
-    watched().neighbours.emplace_back(&postbox, &neighbour);
+    watched().neighbours.emplace_back(node, &neighbour);
 }
 
-void Stall::forget(const Postbox& postbox) {
+void Stall::forget(const Node* node) {
     const std::lock_guard guard(watched().mutex);
-    std::erase_if(watched().neighbours, [&](const auto& neighbour) { return neighbour.first == &postbox; });
+    std::erase_if(watched().neighbours, [&](const auto& neighbour) { return neighbour.first == node; });
 }
 
 void Stall::pause() {

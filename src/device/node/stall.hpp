@@ -6,8 +6,8 @@
 namespace sidewire {
 
 enum class ProcessId : std::uint64_t;
-class Postbox;
-struct Mailbox;
+class Neighbour;
+class Node;
 
 // Thrown by a Stall. Whoever knows the window can name the rank.
 class NeighbourDied : public Error {
@@ -24,8 +24,8 @@ public:
     void pause();
 
     // Thread-safe. The node says which neighbours there are.
-    static void watch(Postbox& postbox, const Mailbox& neighbour);
-    static void forget(const Postbox& postbox);
+    static void watch(const Node* node, Neighbour& neighbour);
+    static void forget(const Node* node);
 
 private:
     Backoff backoff_;

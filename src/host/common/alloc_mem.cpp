@@ -16,7 +16,7 @@ void* allocate_mapped(Bytes size, Bytes alignment) noexcept try {
     Arena& arena = Runtime::get().device().arena();
     used_arena.store(&arena, std::memory_order_release);
     if (size >= smallest_checked_allocation && size > available_memory()) return nullptr;
-    return arena.allocate(size, std::max<Bytes>(alignment, cache_line));
+    return arena.allocate(size, std::max<Bytes>(alignment, cache_line), Arena::Need::optional).release();
 } catch (const std::exception&) {
     return nullptr;
 }

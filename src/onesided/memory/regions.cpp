@@ -57,7 +57,7 @@ RegionWriter::Index RegionWriter::new_node() {
         const Index capacity = std::max<Index>(8, 2 * used_);
         Arena::Block larger = arena_.block(capacity * Bytes{sizeof(RegionNode)});
         if (nodes_) std::memcpy(larger.get(), nodes_.get(), used_ * sizeof(RegionNode));
-        nodes_ = std::move(larger);
+        outgrown_.push_back(std::exchange(nodes_, std::move(larger)));
         index_.nodes = arena_.place_of(nodes_.get());
         index_.capacity = capacity;
     }

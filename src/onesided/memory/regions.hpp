@@ -63,7 +63,8 @@ private:
         const Place place = index_.nodes;
         if (before % 2 != 0 || version() != before) continue;
 
-        const RegionNode* nodes = &arena_.get<RegionNode>(place, capacity * sizeof(RegionNode));
+        if (capacity == 0) return std::nullopt;
+        const RegionNode* nodes = &arena_.get<RegionNode>(place);
         std::optional<Region> found;
         std::uint32_t at = index_.root;
         for (int step = 0; step < most_steps && at != 0 && at < capacity && !found; ++step) {
@@ -103,6 +104,7 @@ private:
     Arena& arena_;
     std::mutex mutex_;
     Arena::Block nodes_;
+    std::vector<Arena::Block> outgrown_;      // a reader may still be in one
     Index used_ = 1;                          // node 0 stands for none
     Index spare_ = 0;                         // detached nodes, chained through their lower links
     std::unordered_map<Bytes, Count> empty_;  // regions of no bytes, by address: only detach needs them
