@@ -71,7 +71,9 @@ std::vector<const char*> enable(const HostEntry& host) {
         return {SIDEWIRE_OSC_VARIABLE, SIDEWIRE_PATH_VARIABLE};
     }
     sidewire_add_to_list("LD_PRELOAD", ":", file.c_str());
-    return {"LD_PRELOAD"};
+    // The library has this as a default, but a program's own __asan_default_options would hide it.
+    sidewire_add_to_list("ASAN_OPTIONS", ":", SIDEWIRE_ASAN_OPTION);
+    return {"LD_PRELOAD", "ASAN_OPTIONS"};
 }
 
 }  // namespace sidewire

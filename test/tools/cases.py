@@ -21,6 +21,10 @@ def output(*command: str | Path, **env: str) -> str:
     return done.stdout
 
 
+def exported_names(library: str | Path) -> list[str]:
+    return output("nm", "--dynamic", "--defined-only", "--just-symbols", library).split()
+
+
 def run_cases(*cases: Callable[[], None]) -> None:
     for case in cases:
         case()

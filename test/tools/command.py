@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
-from cases import PREFIX, SIDEWIRE, output, run, run_cases
+from cases import PREFIX, SIDEWIRE, exported_names, output, run, run_cases
 
 PATH_VARIABLE = "OMPI_MCA_mca_base_component_path"
 
@@ -45,6 +45,8 @@ def the_users_own_values_stay() -> None:
     assert exported(SIDEWIRE, "openmpi4", "OMPI_MCA_osc", OMPI_MCA_osc="^ucx") == "sidewire"
     own = "/it's $(false) `false`"
     assert exported(SIDEWIRE, "openmpi4", PATH_VARIABLE, **{PATH_VARIABLE: own}) == f"{PREFIX}/lib/openmpi:{own}"
+    checks = exported(SIDEWIRE, "auto", "ASAN_OPTIONS", ASAN_OPTIONS="detect_leaks=0")
+    assert checks == "detect_leaks=0:verify_asan_link_order=0"
     preloads = exported(SIDEWIRE, "mpich", "LD_PRELOAD", LD_PRELOAD="libm.so.6")
     assert preloads == f"libm.so.6:{PREFIX}/lib/libsidewire-mpich.so"
 
@@ -65,19 +67,20 @@ def a_process_without_mpi_loads_one_small_library() -> None:
 
 
 def only_the_interface_is_exported() -> None:
-    allowed = {"libsidewire-auto.so": r"(?i:p?mpir?_\w+)|sidewire_host_function",
+    allowed = {"libsidewire-auto.so": r"(?i:p?mpi[rxi]?_\w+)|ompi_cxx_\w+|sidewire_host_function"
+                                      r"|__gmon_start__|__asan_default_options",
                "sidewire/*.so": r"sidewire_\w+", "openmpi/*.so": r"mca_\w+_sidewire_component|sidewire_\w+"}
     for pattern, names in allowed.items():
         libraries = list((PREFIX / "lib").glob(pattern))
         assert libraries, pattern
         for library in libraries:
-            symbols = output("nm", "--dynamic", "--defined-only", "--just-symbols", library).split()
+            symbols = exported_names(library)
             assert not [name for name in symbols if not re.fullmatch(names, name)], (library, symbols)
 
 
 def every_intercepted_call_has_an_entry() -> None:
     def names(library: Path, prefix: str) -> set[str]:
-        symbols = output("nm", "--dynamic", "--defined-only", "--just-symbols", library)
+        symbols = "\n".join(exported_names(library))
         return set(re.findall(rf"^{prefix}([A-Z][a-z]\w*)$", symbols, re.MULTILINE))
     for adapter in (PREFIX / "lib" / "sidewire").glob("*.so"):
         assert names(adapter, "sidewire_") == names(PREFIX / "lib" / "libsidewire-auto.so", "MPI_"), adapter

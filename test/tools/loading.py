@@ -1,30 +1,11 @@
 #!/usr/bin/env python3
 """However a program comes by its MPI library, the right way into that is found."""
 
-import os
 import re
-import sys
 from pathlib import Path
 
 from cases import SIDEWIRE, output, run, run_cases
-
-HERE = Path(__file__).resolve().parent
-sys.path.insert(0, str(HERE.parent))
-
-from runner.hosts import HOSTS  # noqa: E402
-from runner.programs import build  # noqa: E402
-
-HOST = HOSTS[os.environ["TEST_HOST"]]
-FOLDER = Path(os.environ["TEST_BUILD"]) / "test-programs" / HOST.name
-LAUNCH = [*HOST.launcher, *HOST.unbound, "-n", "2"]
-WRAPPERS = [[SIDEWIRE, "run"], [SIDEWIRE, "run", "--host", "auto"], [SIDEWIRE, "run", "--host", HOST.abi]]
-SERVED = "42 by Sidewire\n"
-SHARED = ["-shared", "-fPIC"]
-
-
-def compiled(name: str, *arguments: str | Path) -> Path:
-    command = [*HOST.compilers["c"], *map(str, arguments), *HOST.libraries["c"]]
-    return build(command, sorted(HERE.glob("*.c")), FOLDER, name)
+from hosted import AFTER_ENV, HERE, HOST, LAUNCH, LOAD_LATE, SERVED, SHARED, WRAPPERS, compiled
 
 
 def program() -> Path:
@@ -38,13 +19,12 @@ def a_script_may_start_the_program() -> None:
 
 def an_interpreter_may_load_mpi_late_and_privately() -> None:
     library = compiled("program.so", HERE / "program.c", *SHARED)
-    script = "import ctypes, sys; sys.exit(ctypes.CDLL(sys.argv[1], ctypes.RTLD_LOCAL).main())"
     for wrapper in WRAPPERS:
-        assert output(*LAUNCH, *wrapper, sys.executable, "-c", script, library) == SERVED
+        assert output(*LAUNCH, *wrapper, *LOAD_LATE, library) == SERVED
 
 
 def the_exports_work_in_front_of_the_launcher() -> None:
-    job = ["sh", "-c", 'eval "$("$0" env)" && exec "$@"', SIDEWIRE, *LAUNCH]
+    job = [*AFTER_ENV, *LAUNCH]
     assert output(*job, program()) == SERVED
     assert output(*job, SIDEWIRE, "run", program()) == SERVED
     assert output(*job, "env", "SIDEWIRE_DEVICE=off", program()) == "42 by the host\n"
@@ -55,6 +35,12 @@ def a_profiler_sees_its_calls_once() -> None:
     for profiler in (HERE / "profiler.c", library):
         profiled = compiled("profiled", HERE / "program.c", profiler)
         assert output(*LAUNCH, *WRAPPERS[-1], profiled) == f"the profiler saw a put\n{SERVED}"
+
+
+def a_profiler_may_find_the_next_definition_by_hand() -> None:
+    library = compiled("libprofiler.so", HERE / "profiler.c", "-DBY_HAND", *SHARED)
+    profiled = compiled("profiled", HERE / "program.c", library)
+    assert output(*LAUNCH, *WRAPPERS[-1], profiled) == f"the profiler saw a put\n{SERVED}"
 
 
 def the_wrong_abi_is_an_error_that_names_the_right_one() -> None:
@@ -70,5 +56,5 @@ def the_components_refuse_another_series() -> None:
 if __name__ == "__main__":
     run_cases(a_script_may_start_the_program, an_interpreter_may_load_mpi_late_and_privately,
               the_exports_work_in_front_of_the_launcher, a_profiler_sees_its_calls_once,
-              the_wrong_abi_is_an_error_that_names_the_right_one,
+              a_profiler_may_find_the_next_definition_by_hand, the_wrong_abi_is_an_error_that_names_the_right_one,
               *([the_components_refuse_another_series] if HOST.name == "ompi5" else []))

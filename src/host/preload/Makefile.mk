@@ -5,10 +5,17 @@ libsidewire_auto_la_SOURCES = \
 	src/host/preload/loader/calls.h \
 	src/host/preload/loader/environment.c \
 	src/host/preload/loader/environment.h \
+	src/host/preload/loader/exports.c \
+	src/host/preload/loader/exports.h \
 	src/host/preload/loader/jumps.c \
 	src/host/preload/loader/loader.c \
 	src/host/preload/loader/loader.h \
-	src/host/preload/loader/process_calls.h
+	src/host/preload/loader/narrowing.c \
+	src/host/preload/loader/objects.c \
+	src/host/preload/loader/objects.h \
+	src/host/preload/loader/process_calls.h \
+	src/host/preload/loader/sanitizers.c \
+	src/host/preload/loader/words.h
 libsidewire_auto_la_CFLAGS = $(AM_CFLAGS)
 libsidewire_auto_la_LIBADD = -ldl -lpthread
 libsidewire_auto_la_LDFLAGS = -module -avoid-version

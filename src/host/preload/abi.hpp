@@ -38,6 +38,26 @@ inline bool is_fatal(MPI_Errhandler handler) {
 #endif
 }
 
+// MPI::ERRORS_THROW_EXCEPTIONS, of the C++ bindings that MPI-3 removed.
+inline bool throws_exceptions([[maybe_unused]] MPI_Errhandler handler) {
+#ifdef OPEN_MPI
+    static void* const throws = dlsym(RTLD_DEFAULT, "ompi_mpi_errors_throw_exceptions");
+    return throws != nullptr && handler == throws;
+#elif defined(MPIR_ERRORS_THROW_EXCEPTIONS)
+    return handler == MPIR_ERRORS_THROW_EXCEPTIONS;
+#else
+    return false;
+#endif
+}
+
+// What that handler does. MPICH's bindings throw by themselves, once the call has returned its code.
+inline void throw_exception([[maybe_unused]] MPI_Win win, [[maybe_unused]] int code) {
+#ifdef OPEN_MPI
+    if (void* thrower = sidewire_host_function("ompi_mpi_cxx_win_throw_excptn_fctn"))
+        reinterpret_cast<MPI_Win_errhandler_function*>(thrower)(&win, &code, "a window's call");
+#endif
+}
+
 // Only Open MPI lets others into its progress loop.
 inline void join_progress_loop([[maybe_unused]] int (*poll)()) {
 #ifdef OPEN_MPI

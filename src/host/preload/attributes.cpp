@@ -9,11 +9,15 @@ namespace {
 
 using FortranDeleter = void(FortranInt* win, FortranInt* key, MPI_Aint* value, MPI_Aint* state,
                             FortranInt* code);
+// How MPICH's C++ bindings call a C++ deleter. The value is a pointer if its kind is zero.
+using DeleterProxy = int(MPI_Win_delete_attr_function* deleter, MPI_Win win, int key, int kind, void* value,
+                         void* state);
 
 // The host's number stays taken until the program has freed the key and its last attribute.
 struct Key {
     int number;
     MPI_Win_delete_attr_function* c_deleter = nullptr;
+    DeleterProxy* proxy = nullptr;
     FortranDeleter* fortran_deleter = nullptr;
     MPI_Aint state = 0;
 
@@ -48,6 +52,11 @@ void note_key(int number, MPI_Win_delete_attr_function* c_deleter, FortranDelete
     key->state = state;
 }
 
+int note_c_key(int number, MPI_Win_delete_attr_function* deleter, void* state) {
+    return guarded(MPI_COMM_WORLD,
+                   [&] { note_key(number, deleter, nullptr, reinterpret_cast<MPI_Aint>(state)); });
+}
+
 std::shared_ptr<Key> key_numbered(int number) {
     const std::lock_guard guard(properties_mutex);
     const auto found = keys.find(number);
@@ -68,8 +77,11 @@ std::shared_ptr<Attribute> find_attribute(ServedWindow& served, int number) {
 
 int call_deleter(MPI_Win win, Attribute& attribute) {
     const Key& key = *attribute.key;
-    if (key.c_deleter != nullptr)
-        return key.c_deleter(win, key.number, attribute.for_c(), reinterpret_cast<void*>(key.state));
+    if (key.c_deleter != nullptr) {
+        void* state = reinterpret_cast<void*>(key.state);
+        return key.proxy != nullptr ? key.proxy(key.c_deleter, win, key.number, 0, attribute.for_c(), state)
+                                    : key.c_deleter(win, key.number, attribute.for_c(), state);
+    }
     auto handle = static_cast<FortranInt>(number_of(win));
     FortranInt number = key.number;
     MPI_Aint value = attribute.value;
@@ -133,9 +145,21 @@ int delete_attributes(ServedWindow& served) {
 
 SIDEWIRE_ENTRY(int, Win_create_keyval, MPI_Win_copy_attr_function* copier,
                MPI_Win_delete_attr_function* deleter, int* number, void* state) {
-    if (const int code = host_Win_create_keyval(copier, deleter, number, state)) return code;
-    return guarded(MPI_COMM_WORLD,
-                   [&] { note_key(*number, deleter, nullptr, reinterpret_cast<MPI_Aint>(state)); });
+    const int code = host_Win_create_keyval(copier, deleter, number, state);
+    return code == MPI_SUCCESS ? note_c_key(*number, deleter, state) : code;
+}
+
+SIDEWIRE_INTERNAL(int, ompi_cxx_attr_create_keyval_win, void* copier, MPI_Win_delete_attr_function* deleter,
+                  int* number, void* state, int flags, void* bindings_state) {
+    const int code =
+        host_ompi_cxx_attr_create_keyval_win(copier, deleter, number, state, flags, bindings_state);
+    return code == MPI_SUCCESS ? note_c_key(*number, deleter, state) : code;
+}
+
+SIDEWIRE_INTERNAL(void, MPII_Keyval_set_proxy, int number, void* copier_proxy, DeleterProxy* deleter_proxy) {
+    host_MPII_Keyval_set_proxy(number, copier_proxy, deleter_proxy);
+    const std::lock_guard guard(properties_mutex);
+    if (const auto found = keys.find(number); found != keys.end()) found->second->proxy = deleter_proxy;
 }
 
 SIDEWIRE_FORTRAN_ENTRY(win_create_keyval, void* copier, FortranDeleter* deleter, FortranInt* number,

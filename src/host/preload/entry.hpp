@@ -14,11 +14,17 @@
 
 #include "host/preload/loader/calls.h"
 
-#define SIDEWIRE_ENTRY(Result, Name, ...)                                                    \
-    extern "C" [[gnu::visibility("default")]] Result sidewire_##Name(__VA_ARGS__);           \
-    static_assert(arity_of(sidewire_##Name) == arity::Name, "see loader/calls.h");           \
-    static const auto host_##Name = host_function<decltype(sidewire_##Name)>("PMPI_" #Name); \
-    extern "C" Result sidewire_##Name(__VA_ARGS__)
+#define SIDEWIRE_ENTRY(Result, Name, ...) SIDEWIRE_DEFINE(Result, Name, sidewire_##Name, "PMPI_", __VA_ARGS__)
+// The same for an MPIX_ name, and for a function that is not for programs to call.
+#define SIDEWIRE_EXTENSION(Result, Name, ...) \
+    SIDEWIRE_DEFINE(Result, Name, sidewire_MPIX_##Name, "PMPIX_", __VA_ARGS__)
+#define SIDEWIRE_INTERNAL(Result, Name, ...) SIDEWIRE_DEFINE(Result, Name, sidewire_##Name, "", __VA_ARGS__)
+
+#define SIDEWIRE_DEFINE(Result, Name, entry, prefix, ...)                                          \
+    extern "C" [[gnu::visibility("default")]] Result entry(__VA_ARGS__);                           \
+    static_assert(arity_of(entry) == arity::Name, "see loader/calls.h");                           \
+    [[maybe_unused]] static const auto host_##Name = host_function<decltype(entry)>(prefix #Name); \
+    extern "C" Result entry(__VA_ARGS__)
 
 namespace sidewire {
 
@@ -26,6 +32,15 @@ struct Request;
 
 // From MPI_Init to MPI_Finalize, unless the device is off.
 bool active();
+
+// Whether MPI_COMM_WORLD and MPI_COMM_SELF exist. A program with sessions makes calls when they do not.
+inline bool world_is_valid() {
+    int initialized = 0;
+    int finalized = 0;
+    PMPI_Initialized(&initialized);
+    PMPI_Finalized(&finalized);
+    return initialized != 0 && finalized == 0;
+}
 
 // A static object of this type has `start` called at the end of MPI_Init, and `stop` in MPI_Finalize,
 // after the program's last call and while the host still works. Neither is called if the device is off.
@@ -63,6 +78,8 @@ MPI_Request host_request(Request* pending, Owner owner);
 namespace arity {
 #define SIDEWIRE_ARITY(Name, count) inline constexpr int Name = count;
 SIDEWIRE_C_CALLS(SIDEWIRE_ARITY)
+SIDEWIRE_EXTENSIONS(SIDEWIRE_ARITY)
+SIDEWIRE_INTERNAL_CALLS(SIDEWIRE_ARITY)
 #undef SIDEWIRE_ARITY
 }  // namespace arity
 

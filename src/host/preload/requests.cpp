@@ -30,15 +30,20 @@ bool any(const std::atomic<std::int64_t>& requests) { return requests.load(std::
 // failure goes round it: its owner in `failed`, and its code in the status's tag, which MPI leaves undefined.
 constexpr int failed_source = -0x5157;
 thread_local std::optional<Ticket> failed;
+static_assert(std::is_trivially_destructible_v<decltype(failed)>, "exit handlers may still wait");
+
+int fill_status(int code, MPI_Status* status) {
+    status->MPI_SOURCE = code != MPI_SUCCESS ? failed_source : MPI_ANY_SOURCE;
+    status->MPI_TAG = code != MPI_SUCCESS ? code : MPI_ANY_TAG;
+    status->MPI_ERROR = MPI_SUCCESS;
+    PMPI_Status_set_cancelled(status, 0);
+    return PMPI_Status_set_elements(status, MPI_BYTE, 0);
+}
 
 int report(void* share, MPI_Status* status) {
     const Ticket& ticket = **static_cast<Share*>(share);
     if (ticket.code != MPI_SUCCESS) failed = ticket;
-    status->MPI_SOURCE = ticket.code != MPI_SUCCESS ? failed_source : MPI_ANY_SOURCE;
-    status->MPI_TAG = ticket.code != MPI_SUCCESS ? ticket.code : MPI_ANY_TAG;
-    status->MPI_ERROR = MPI_SUCCESS;
-    PMPI_Status_set_cancelled(status, 0);
-    return PMPI_Status_set_elements(status, MPI_BYTE, 0);
+    return fill_status(ticket.code, status);
 }
 
 int let_go(void* share) {
@@ -100,14 +105,42 @@ int outcome(int host_code, MPI_Status* statuses, const int* count) {
     return MPI_ERR_IN_STATUS;
 }
 
+// Asking the host would cost as much as the request. It orders nothing, as no call may overlap MPI_Finalize.
+std::atomic<bool> self_is_valid{false};
+
+void watch_self() {
+    if (!world_is_valid()) return;
+    const auto note_end = [](MPI_Comm, int, void*, void*) -> int {
+        self_is_valid.store(false, std::memory_order_relaxed);
+        return MPI_SUCCESS;
+    };
+    int key = MPI_KEYVAL_INVALID;
+    check_host(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, note_end, &key, nullptr));
+    check_host(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+    check_host(PMPI_Comm_free_keyval(&key));
+    self_is_valid.store(true, std::memory_order_relaxed);
+}
+
+const Hooks hooks(watch_self, [] {});
+
+// A send to nobody is the cheapest, but needs a communicator.
+MPI_Request finished_request() {
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (self_is_valid.load(std::memory_order_relaxed)) [[likely]] {
+        check_host(PMPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &request));
+        return request;
+    }
+    const auto succeed = [](void*, MPI_Status* status) { return fill_status(MPI_SUCCESS, status); };
+    const auto no_state = [](void*) -> int { return MPI_SUCCESS; };
+    check_host(PMPI_Grequest_start(succeed, no_state, ignore_cancel, nullptr, &request));
+    check_host(PMPI_Grequest_complete(request));
+    return request;
+}
+
 }  // namespace
 
 MPI_Request host_request(Request* pending, Owner owner) {
-    if (pending == nullptr) {
-        MPI_Request finished = MPI_REQUEST_NULL;
-        check_host(PMPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &finished));
-        return finished;
-    }
+    if (pending == nullptr) return finished_request();
     Device& device = Runtime::get().device();
     const Share ticket = std::make_shared<Ticket>(Ticket{owner});
     const int code = PMPI_Grequest_start(report, let_go, ignore_cancel, new Share(ticket), &ticket->handle);
@@ -209,6 +242,17 @@ SIDEWIRE_ENTRY(int, Request_get_status_some, int count, MPI_Request* requests, i
                MPI_Status* statuses) {
     return look(count,
                 [&] { return host_Request_get_status_some(count, requests, done, indices, statuses); });
+}
+
+// MPICH's way to wait is to call these two in turn, from any thread or from a hook in its progress loop.
+SIDEWIRE_EXTENSION(int, Request_is_complete, MPI_Request request) {
+    poll(1);
+    return host_Request_is_complete(request);
+}
+
+SIDEWIRE_EXTENSION(int, Stream_progress, int stream) {
+    poll(1);
+    return host_Stream_progress(stream);
 }
 
 void poll_requests() { poll(1); }

@@ -38,6 +38,15 @@
     ROW(Request_get_status, 3) ROW(Request_get_status_any, 5) ROW(Request_get_status_all, 4) \
     ROW(Request_get_status_some, 5)
 
+/* MPIX_ names. Like any other name, one is hidden on a host that lacks it. */
+#define SIDEWIRE_EXTENSIONS(ROW) \
+    ROW(Request_is_complete, 1) ROW(Stream_progress, 1) ROW(Win_create_errhandler_x, 4)
+
+/* How the hosts' C++ bindings tell of their callbacks. */
+#define SIDEWIRE_INTERNAL_CALLS(ROW) \
+    ROW(MPII_Errhandler_set_cxx, 2) ROW(MPII_Keyval_set_proxy, 3) \
+    ROW(ompi_cxx_errhandler_create_win, 1) ROW(ompi_cxx_attr_create_keyval_win, 6)
+
 /* Every other Fortran call ends in one of those above. These have a meaning of their own in Fortran. */
 #define SIDEWIRE_FORTRAN_CALLS(ROW) \
     ROW(win_create_keyval, WIN_CREATE_KEYVAL, 5) ROW(win_get_attr, WIN_GET_ATTR, 5) \

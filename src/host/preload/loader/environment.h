@@ -11,6 +11,10 @@ extern "C" {
 #define SIDEWIRE_OSC_VARIABLE "OMPI_MCA_osc"
 #define SIDEWIRE_PATH_VARIABLE "OMPI_MCA_mca_base_component_path"
 
+/* AddressSanitizer's shared runtime refuses to start behind a preloaded library, in case that hides a
+ * function which it intercepts. Ours hides none. */
+#define SIDEWIRE_ASAN_OPTION "verify_asan_link_order=0"
+
 /* Appends to a variable that holds a list, unless the item is there. */
 void sidewire_add_to_list(const char* variable, const char* separator, const char* item);
 

@@ -1,10 +1,8 @@
 #define _GNU_SOURCE
 #include "host/preload/loader/loader.h"
 
-#include <ctype.h>
 #include <dlfcn.h>
 #include <limits.h>
-#include <link.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +10,7 @@
 #include <unistd.h>
 
 #include "host/preload/loader/environment.h"
+#include "host/preload/loader/exports.h"
 
 static void* adapter;
 
@@ -23,17 +22,6 @@ static Dl_info library_of(const void* address) {
     Dl_info info = {0};
     dladdr(address, &info);
     return info;
-}
-
-void* sidewire_host_function(const char* name) {
-    void* found = dlsym(RTLD_NEXT, name);
-    /* An interpreter loads MPI privately, where RTLD_NEXT does not look. */
-    for (const struct link_map* map = _r_debug.r_map; found == NULL && map != NULL; map = map->l_next) {
-        if (!starts_with(basename(map->l_name), "libmpi")) continue;
-        void* library = dlopen(map->l_name, RTLD_LAZY | RTLD_NOLOAD);
-        if (library != NULL) found = dlsym(library, name);
-    }
-    return found;
 }
 
 static bool is_open_mpi(void) { return sidewire_host_function("ompi_mpi_comm_world") != NULL; }
@@ -75,6 +63,7 @@ static bool leave_to_components(void) {
 }
 
 static void load_adapter(void) {
+    sidewire_update_exports();
     void* init = sidewire_host_function("PMPI_Init");
     if (init == NULL) return; /* A serial stand-in for MPI. */
     const char* host = library_of(init).dli_fname;
@@ -103,9 +92,7 @@ static void load_adapter(void) {
 
 /* A profiler defines an MPI name and not its PMPI twin, through which its calls then come back here. */
 static bool is_profilers(const char* name, const void* function) {
-    char twin_name[64];
-    snprintf(twin_name, sizeof twin_name, "%c%s", isupper((unsigned char)name[0]) ? 'P' : 'p', name);
-    const void* twin = sidewire_host_function(twin_name);
+    const void* twin = sidewire_host_function(sidewire_twin_name(name).text);
     return twin != NULL && library_of(twin).dli_fbase != library_of(function).dli_fbase;
 }
 
@@ -114,8 +101,10 @@ void* sidewire_route(const char* name, const char* entry) {
     pthread_once(&once, load_adapter);
     void* next = sidewire_host_function(name);
     if (next != NULL && (adapter == NULL || is_profilers(name, next))) return next;
-    void* own = adapter != NULL ? dlsym(adapter, entry) : NULL;
+    void* own = next == NULL ? sidewire_narrowed(entry) : NULL;
+    if (own == NULL && adapter != NULL) own = dlsym(adapter, entry);
     if (own != NULL) return own;
+    if (next != NULL) return next; /* It has no meaning for this adapter. */
     fprintf(stderr, "sidewire: the program calls %s, which none of its libraries has\n", name);
     _Exit(EXIT_FAILURE);
 }

@@ -10,6 +10,9 @@ extern "C" {
 /* Where calls of `name` go from now on. `entry` is the adapter's name for it. */
 void* sidewire_route(const char* name, const char* entry);
 
+/* What stands in for a large-count call, or null for any other. */
+void* sidewire_narrowed(const char* entry);
+
 /* The definition that ours hides, or null. */
 __attribute__((visibility("default"))) void* sidewire_host_function(const char* name);
 

@@ -1,0 +1,17 @@
+// A program with a serial stand-in for MPI, such as solvers ship. Also built as a library.
+#include <stdio.h>
+
+int MPI_Init(int* count, char*** words) { return count == NULL && words == NULL ? 0 : 1; }
+
+int MPI_Allreduce(const int* from, int* to, int count, int type, int op, int comm) {
+    *to = *from + count + type + op + comm;
+    return 0;
+}
+
+int main(void) {
+    const int part = 32;
+    int sum = 0;
+    if (MPI_Init(NULL, NULL) != 0 || MPI_Allreduce(&part, &sum, 1, 2, 3, 4) != 0) return 1;
+    printf("%d by the stand-in\n", sum);
+    return fflush(stdout);
+}
