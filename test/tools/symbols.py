@@ -46,6 +46,22 @@ def a_serial_stand_in_gets_its_calls() -> None:
     assert found_alike(compiled_by(["gcc"], "solver", library)) == ["42 by the stand-in"]
 
 
+def a_private_stand_in_may_share_a_process_with_the_host() -> None:
+    solver = compiled_by(["gcc"], "libsolver.so", HERE / "stand_in.c", *SHARED)
+    program = compiled("program.so", HERE / "program.c", *SHARED)
+    script = "import ctypes, sys; sys.exit(any(ctypes.CDLL(library).main() for library in sys.argv[1:]))"
+    # Open MPI 4 makes itself global as it starts, and then takes a later stand-in's calls even unaided.
+    for order in [[solver, program], *([[program, solver]] if HOST.name != "ompi4" else [])]:
+        lines = output(*WRAPPERS[1], sys.executable, "-c", script, *order).splitlines()
+        assert sorted(lines) == [SERVED.strip(), "42 by the stand-in"]
+
+
+def deep_binding_leads_to_sidewire() -> None:
+    script = "import ctypes, os, sys; sys.exit(ctypes.CDLL(sys.argv[1], os.RTLD_DEEPBIND).main())"
+    program = compiled("program.so", HERE / "program.c", *SHARED)
+    assert output(*WRAPPERS[1], sys.executable, "-c", script, program) == SERVED
+
+
 def a_large_count_call_that_the_host_lacks_is_narrowed() -> None:
     library = compiled("large_counts.so", HERE / "large_counts.c", *SHARED)
     for wrapper, result in [(WRAPPERS[1], SERVED), (WRAPPERS[2], SERVED), (OFF, "42 by the host\n")]:
@@ -68,6 +84,7 @@ def dlsym_on_a_host_that_is_loaded_late_leads_to_sidewire() -> None:
 if __name__ == "__main__":
     run_cases(a_process_without_mpi_finds_none, a_program_finds_those_of_its_host,
               a_library_that_is_loaded_late_finds_those_of_its_host, a_serial_stand_in_gets_its_calls,
+              a_private_stand_in_may_share_a_process_with_the_host, deep_binding_leads_to_sidewire,
               dlsym_on_a_host_that_is_loaded_late_leads_to_sidewire,
               *([a_fortran_program_finds_its_hosts_spellings] if "fortran" in HOST.compilers else []),
               *([a_large_count_call_that_the_host_lacks_is_narrowed] if HOST.abi == "openmpi" else []))

@@ -15,6 +15,8 @@ libsidewire_auto_la_SOURCES = \
 	src/host/preload/loader/objects.h \
 	src/host/preload/loader/process_calls.h \
 	src/host/preload/loader/sanitizers.c \
+	src/host/preload/loader/stand_ins.c \
+	src/host/preload/loader/stand_ins.h \
 	src/host/preload/loader/words.h
 libsidewire_auto_la_CFLAGS = $(AM_CFLAGS)
 libsidewire_auto_la_LIBADD = -ldl -lpthread

@@ -9,15 +9,12 @@
 
 #include "host/preload/loader/loader.h"
 #include "host/preload/loader/objects.h"
+#include "host/preload/loader/stand_ins.h"
 
 /* This library. Like all state here, it changes only under the lock that dl_iterate_phdr holds. */
 static Object own;
 
 static bool is_own(const Object* object) { return sidewire_object_holds(object, (uintptr_t)&own); }
-
-static void* address_of(const Object* object, const Symbol* symbol) {
-    return (void*)(object->base + symbol->st_value);
-}
 
 static Export* export_named(const char* name) {
     for (size_t index = 0; index < sidewire_export_count; ++index)
@@ -44,7 +41,7 @@ static int search_object(struct dl_phdr_info* loaded, size_t size, void* state) 
     const Object object = sidewire_object(loaded);
     const Symbol* symbol = search->past_own ? sidewire_object_symbol(&object, search->name) : NULL;
     if (symbol != NULL && sidewire_object_symbol(&object, search->companion) != NULL)
-        search->found = address_of(&object, symbol);
+        search->found = (void*)sidewire_object_address(&object, symbol);
     search->past_own |= is_own(&object);
     return search->found != NULL;
 }
@@ -59,25 +56,28 @@ static void* next_definition(const char* name, const char* companion) {
 void* sidewire_host_function(const char* name) {
     void* found = dlsym(RTLD_NEXT, name);
     if (found == NULL) dlerror(); /* The failure is not the program's to see. */
-    /* An interpreter loads MPI privately, where RTLD_NEXT does not look, and perhaps a serial stand-in too.
-     */
+    /* An interpreter loads MPI privately, where RTLD_NEXT does not look, and perhaps a stand-in too. */
     if (found == NULL) found = next_definition(name, "PMPI_Init");
     if (found == NULL) found = next_definition(name, name);
     return sidewire_object_holds(&own, (uintptr_t)found) ? export_named(name)->original : found;
 }
 
-/* The symbol leads to the PMPI name, since whoever asks the host for it means to pass any profiler. Only the
- * object to which that name's calls go on is changed: one further down would be handed its own calls again.
- */
-static void redirect(const Object* object, const Symbol* symbol, Export* export) {
-    const TwinName twin = sidewire_twin_name(export->name);
-    const char* name = sidewire_object_symbol(&own, twin.text) != NULL ? twin.text : export->name;
+/* Whoever asks the host itself for a name means to pass any profiler, and so gets the PMPI twin. */
+static const Symbol* own_twin(const char* name) {
+    const Symbol* twin = sidewire_object_symbol(&own, sidewire_twin_name(name).text);
+    return twin != NULL ? twin : sidewire_object_symbol(&own, name);
+}
+
+/* Only the object to which the twin's calls go on is changed: a later one would get its own calls back. */
+static void redirect(const Object* object, const Symbol* symbol, Export* entry) {
+    const Symbol* twin = own_twin(entry->name);
+    const char* name = own.names + twin->st_name;
     const Symbol* hosts = sidewire_object_symbol(object, name);
-    if (hosts == NULL || next_definition(name, name) != address_of(object, hosts)) return;
-    const uintptr_t jump = (uintptr_t)address_of(&own, sidewire_object_symbol(&own, name));
-    const ElfW(Addr) value = jump - object->base;
+    if (hosts == NULL || (uintptr_t)next_definition(name, name) != sidewire_object_address(object, hosts))
+        return;
+    const ElfW(Addr) value = sidewire_object_address(&own, twin) - object->base;
     if (symbol->st_value == value || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC) return;
-    export->original = address_of(object, symbol);
+    entry->original = (void*)sidewire_object_address(object, symbol);
     sidewire_object_write(object, &symbol->st_value, &value, sizeof value);
 }
 
@@ -90,19 +90,55 @@ static void note_definitions(const Object* object) {
     }
 }
 
-static void clear_weak_references(const Object* object) {
-    const uintptr_t null = 0;
-    for (size_t index = 0; index < object->relocation_count; ++index) {
-        const ElfW(Rela)* relocation = &object->relocations[index];
+static bool starts_as_mpi(const char* name) {
+    return strncmp(name, "MPI", 3) == 0 || strncmp(name, "mpi", 3) == 0;
+}
+
+/* With or without the letter in front of a twin's name, or of Open MPI's own. */
+static bool is_mpi_name(const char* name) {
+    return *name != '\0' && (starts_as_mpi(name) || starts_as_mpi(name + 1));
+}
+
+/* What a reference should hold in place of `address`. */
+static uintptr_t binding(const Symbol* symbol, const char* name, uintptr_t address) {
+    const Export* entry = export_named(name);
+    if (entry == NULL) return address;
+    if (!entry->exists && ELF64_ST_BIND(symbol->st_info) == STB_WEAK && sidewire_object_holds(&own, address))
+        return 0;
+    /* RTLD_DEEPBIND has passed this library by, before the host's symbols were changed. */
+    if (address != 0 && address == (uintptr_t)entry->original)
+        return sidewire_object_address(&own, own_twin(name));
+    return address;
+}
+
+static void rebind(const Object* object, Relocations relocations, bool loaded_late) {
+    Object stand_in;
+    bool searched = !loaded_late;
+    bool has_stand_in = false;
+    for (size_t index = 0; index < relocations.count; ++index) {
+        const ElfW(Rela)* relocation = &relocations.entries[index];
         const Symbol* symbol = &object->symbols[ELF64_R_SYM(relocation->r_info)];
-        if (ELF64_ST_BIND(symbol->st_info) != STB_WEAK || symbol->st_shndx != SHN_UNDEF) continue;
+        const char* name = object->names + symbol->st_name;
+        if (!is_mpi_name(name) || ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT || relocation->r_addend != 0)
+            continue;
+        if (!searched) has_stand_in = sidewire_find_stand_in(object, &stand_in);
+        searched = true;
+        const Symbol* stub = has_stand_in ? sidewire_object_symbol(&stand_in, name) : NULL;
         const void* place = (const void*)(object->base + relocation->r_offset);
         uintptr_t address = 0;
         memcpy(&address, place, sizeof address);
-        if (!sidewire_object_holds(&own, address)) continue;
-        const Export* export = export_named(object->names + symbol->st_name);
-        if (export != NULL && !export->exists) sidewire_object_write(object, place, &null, sizeof null);
+        address = stub != NULL && ELF64_ST_TYPE(stub->st_info) == STT_FUNC
+                      ? sidewire_object_address(&stand_in, stub)
+                      : binding(symbol, name, address);
+        sidewire_object_write(object, place, &address, sizeof address);
     }
+}
+
+static void rebind_at_start(const Object* object) { rebind(object, object->data_relocations, false); }
+
+static void rebind_after_dlopen(const Object* object) {
+    rebind(object, object->data_relocations, true);
+    rebind(object, object->call_relocations, true);
 }
 
 /* A hidden symbol of the first version escapes dlsym, yet an MPI program that is loaded later binds to it. */
@@ -152,12 +188,13 @@ static int update(struct dl_phdr_info* loaded, size_t size, void* state) {
     (void)size, (void)state;
     static unsigned long long seen;
     const size_t added = loaded->dlpi_adds - seen;
+    const bool at_start = seen == 0;
     if (added == 0) return 1;
-    const size_t count = visit_from(seen == 0 ? 0 : SIZE_MAX, pass_over);
+    const size_t count = visit_from(at_start ? 0 : SIZE_MAX, pass_over);
     const size_t first = added < count ? count - added : 0;
     seen = loaded->dlpi_adds;
     visit_from(first, note_definitions);
-    visit_from(first, clear_weak_references);
+    visit_from(first, at_start ? rebind_at_start : rebind_after_dlopen);
     hide_missing_names();
     return 1;
 }

@@ -11,6 +11,7 @@
 
 #include "host/preload/loader/environment.h"
 #include "host/preload/loader/exports.h"
+#include "host/preload/loader/stand_ins.h"
 
 static void* adapter;
 
@@ -67,6 +68,7 @@ static void load_adapter(void) {
     void* init = sidewire_host_function("PMPI_Init");
     if (init == NULL) return; /* A serial stand-in for MPI. */
     const char* host = library_of(init).dli_fname;
+    dlopen(host, RTLD_LAZY | RTLD_NOLOAD); /* It must stay, since the jumps keep its addresses. */
     const char* abi = abi_of(host);
     if (abi == NULL) {
         fprintf(stderr, "sidewire: all is left to the host, since %s has an unknown ABI\n", host);
@@ -83,7 +85,7 @@ static void load_adapter(void) {
     /* The adapter is linked with no MPI library, and finds this one's symbols once they are global. */
     char path[PATH_MAX];
     installed(path, "sidewire/", abi, ".so");
-    dlopen(host, RTLD_LAZY | RTLD_NOLOAD | RTLD_GLOBAL);
+    sidewire_publish_host(host);
     adapter = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* <sidewire.h> looks for its entry point */
     if (adapter == NULL)
         fprintf(stderr, "sidewire: all is left to the host (configure Sidewire --with-mpi=ITS_PREFIX): %s\n",

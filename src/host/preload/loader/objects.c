@@ -20,6 +20,7 @@ bool sidewire_object_holds(const Object* object, uintptr_t address) {
 
 static void read_dynamic_section(Object* object, const ElfW(Dyn) * entry) {
     size_t relative = 0;
+    object->dynamic = entry;
     for (; entry->d_tag != DT_NULL; ++entry) {
         /* The dynamic linker has added the base, unless the section is read-only. */
         const uintptr_t value = entry->d_un.d_val;
@@ -30,15 +31,17 @@ static void read_dynamic_section(Object* object, const ElfW(Dyn) * entry) {
             case DT_VERSYM: object->versions = table; break;
             case DT_GNU_HASH: object->gnu_hash = table; break;
             case DT_HASH: object->sysv_hash = table; break;
-            case DT_RELA: object->relocations = table; break;
-            case DT_RELASZ: object->relocation_count = value / sizeof(ElfW(Rela)); break;
+            case DT_RELA: object->data_relocations.entries = table; break;
+            case DT_RELASZ: object->data_relocations.count = value / sizeof(ElfW(Rela)); break;
+            case DT_JMPREL: object->call_relocations.entries = table; break;
+            case DT_PLTRELSZ: object->call_relocations.count = value / sizeof(ElfW(Rela)); break;
             case DT_RELACOUNT: relative = value; break;
             default: break;
         }
     }
     /* These come first, name no symbol, and are most of a large library's. */
-    if (relative > 0) object->relocations += relative;
-    object->relocation_count -= relative;
+    if (relative > 0) object->data_relocations.entries += relative;
+    object->data_relocations.count -= relative;
 }
 
 Object sidewire_object(const struct dl_phdr_info* loaded) {
@@ -91,6 +94,10 @@ static const Symbol* find_by_sysv_hash(const Object* object, const char* name) {
 const Symbol* sidewire_object_symbol(const Object* object, const char* name) {
     if (object->gnu_hash != NULL) return find_by_gnu_hash(object, name);
     return object->sysv_hash != NULL ? find_by_sysv_hash(object, name) : NULL;
+}
+
+uintptr_t sidewire_object_address(const Object* object, const Symbol* symbol) {
+    return object->base + symbol->st_value;
 }
 
 static int protection_at(const Object* object, uintptr_t address, uintptr_t page_size) {

@@ -11,16 +11,22 @@
 typedef ElfW(Sym) Symbol;
 
 typedef struct {
+    const ElfW(Rela) * entries;
+    size_t count;
+} Relocations;
+
+typedef struct {
     uintptr_t base;
     const ElfW(Phdr) * segments;
     size_t segment_count;
+    const ElfW(Dyn) * dynamic;
     const Symbol* symbols;
     const char* names;
     const uint16_t* versions;
     const uint32_t* gnu_hash;
     const Elf_Symndx* sysv_hash;
-    const ElfW(Rela) * relocations; /* of addresses that the program can read, so none of the PLT's */
-    size_t relocation_count;
+    Relocations data_relocations;
+    Relocations call_relocations;
 } Object;
 
 Object sidewire_object(const struct dl_phdr_info* loaded);
@@ -28,6 +34,7 @@ bool sidewire_object_holds(const Object* object, uintptr_t address);
 
 /* Null unless the object defines the name. */
 const Symbol* sidewire_object_symbol(const Object* object, const char* name);
+uintptr_t sidewire_object_address(const Object* object, const Symbol* symbol);
 
 /* Writes to a read-only part too. Changes nothing where the system forbids that. */
 void sidewire_object_write(const Object* object, const void* place, const void* bytes, size_t size);
