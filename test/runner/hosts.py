@@ -49,7 +49,7 @@ OPEN_MPI_OPTIONS = ["--allow-run-as-root", "--oversubscribe"]
 OPEN_MPI_BINDING = (["--bind-to", "core:overload-allowed"], ["--bind-to", "none"])
 OPEN_MPI_OVER_TCP = {"OMPI_MCA_btl": "tcp,self", "OMPI_MCA_btl_tcp_if_include": "lo", "OMPI_MCA_pml": "ob1",
                      "OMPI_MCA_coll": "^sm,han,ucc", **UCX_OVER_TCP}
-OPEN_MPI_OVER_VERBS = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_btl": "self", "OMPI_MCA_mtl": "^ofi,psm,psm2",
+OPEN_MPI_OVER_VERBS = {"OMPI_MCA_pml": "ucx", "OMPI_MCA_btl": "vader,self", "OMPI_MCA_mtl": "^ofi,psm,psm2",
                        "OMPI_MCA_opal_common_ucx_tls": "any", "OMPI_MCA_opal_common_ucx_devices": "any"}
 HYDRA_BINDING: tuple[list[str], list[str]] = (["-bind-to", "core"], [])
 MPICH_OVER_TCP = {"MPIR_CVAR_NOLOCAL": "1", **UCX_OVER_TCP}
