@@ -11,6 +11,7 @@
 
 #include "host/preload/loader/environment.h"
 #include "host/preload/loader/exports.h"
+#include "host/preload/loader/objects.h"
 #include "host/preload/loader/stand_ins.h"
 
 static void* adapter;
@@ -63,6 +64,17 @@ static bool leave_to_components(void) {
     return true;
 }
 
+/* Intel MPI's notifications need windows of its own, and a program asks for them only once it has a window.
+ */
+static const char notify_call[] = "MPIX_Win_create_notify";
+
+static int uses_notifications(struct dl_phdr_info* loaded, size_t size, void* state) {
+    (void)size, (void)state;
+    const Object object = sidewire_object(loaded);
+    return !starts_with(basename(loaded->dlpi_name), "libmpi") &&
+           sidewire_object_mentions(&object, notify_call);
+}
+
 static void load_adapter(void) {
     sidewire_update_exports();
     void* init = sidewire_host_function("PMPI_Init");
@@ -81,6 +93,10 @@ static void load_adapter(void) {
         _Exit(EXIT_FAILURE);
     }
     if (is_open_mpi() && leave_to_components()) return;
+    if (sidewire_host_function(notify_call) != NULL && dl_iterate_phdr(uses_notifications, NULL) != 0) {
+        fprintf(stderr, "sidewire: all is left to the host, since the program uses %s\n", notify_call);
+        return;
+    }
 
     /* The adapter is linked with no MPI library, and finds this one's symbols once they are global. */
     char path[PATH_MAX];

@@ -100,6 +100,20 @@ uintptr_t sidewire_object_address(const Object* object, const Symbol* symbol) {
     return object->base + symbol->st_value;
 }
 
+static bool mentions(const Object* object, Relocations relocations, const char* part) {
+    for (size_t index = 0; index < relocations.count; ++index) {
+        const Symbol* symbol = &object->symbols[ELF64_R_SYM(relocations.entries[index].r_info)];
+        if (symbol->st_shndx == SHN_UNDEF && strcasestr(object->names + symbol->st_name, part) != NULL)
+            return true;
+    }
+    return false;
+}
+
+bool sidewire_object_mentions(const Object* object, const char* part) {
+    return mentions(object, object->data_relocations, part) ||
+           mentions(object, object->call_relocations, part);
+}
+
 static int protection_at(const Object* object, uintptr_t address, uintptr_t page_size) {
     /* The last page of RELRO stays writable if it has other data too. */
     if (segment_at(object, PT_GNU_RELRO, address | (page_size - 1)) != NULL) return PROT_READ;

@@ -35,6 +35,8 @@ bool sidewire_object_holds(const Object* object, uintptr_t address);
 /* Null unless the object defines the name. */
 const Symbol* sidewire_object_symbol(const Object* object, const char* name);
 uintptr_t sidewire_object_address(const Object* object, const Symbol* symbol);
+/* Whether the object refers to a name that has this part, in any case of letters. */
+bool sidewire_object_mentions(const Object* object, const char* part);
 
 /* Writes to a read-only part too. Changes nothing where the system forbids that. */
 void sidewire_object_write(const Object* object, const void* place, const void* bytes, size_t size);

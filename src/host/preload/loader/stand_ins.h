@@ -5,8 +5,7 @@
 
 #include "host/preload/loader/objects.h"
 
-/* The stand-in that should get the calls of an object that dlopen has loaded: itself, or one that it needs.
- */
+/* The stand-in for an object that dlopen has loaded: itself, or one that it needs. */
 bool sidewire_find_stand_in(const Object* user, Object* stand_in);
 
 /* Makes the host's symbols global, for the adapter alone. */
