@@ -11,6 +11,7 @@ libcore_la_SOURCES += \
 	src/datatype/mover.cpp src/datatype/mover.hpp \
 	src/datatype/segment.cpp src/datatype/segment.hpp \
 	src/datatype/sequence.cpp \
+	src/datatype/tolerance.cpp src/datatype/tolerance.hpp \
 	src/datatype/transfer.cpp src/datatype/transfer.hpp \
 	src/datatype/walk.hpp \
 	src/datatype/wire_map.cpp src/datatype/wire_map.hpp
@@ -22,6 +23,7 @@ libcore_la_LIBADD += libkernels.la
 libkernels_la_CXXFLAGS = $(AM_CXXFLAGS) -ffp-contract=off -fno-tree-vectorize -fno-tree-slp-vectorize
 libkernels_la_SOURCES = \
 	src/datatype/blocks-inl.hpp \
+	src/datatype/halves-inl.hpp \
 	src/datatype/kernels.cpp src/datatype/kernels.hpp \
 	src/datatype/loops-inl.hpp \
 	src/datatype/operations-inl.hpp \

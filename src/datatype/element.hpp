@@ -31,15 +31,19 @@ enum class Element : std::uint8_t {
     uint16,
     uint32,
     uint64,
-    logical8,
+    boolean,
+    logical8,  // Fortran's
     logical16,
     logical32,
     logical64,
     logical128,
+    float16,
+    bfloat16,
     float32,
     float64,
     long_double,
     float128,
+    complex_float16,
     complex_float32,
     complex_float64,
     complex_long_double,
@@ -86,7 +90,8 @@ constexpr unsigned set_of(Ops... ops) {
 inline constexpr unsigned moves = set_of(Op::replace, Op::no_op);
 inline constexpr unsigned swaps = 1U << op_count;
 inline constexpr unsigned bits = moves | swaps | set_of(Op::band, Op::bor, Op::bxor);
-inline constexpr unsigned logical = moves | swaps | set_of(Op::land, Op::lor, Op::lxor);
+inline constexpr unsigned truths = set_of(Op::land, Op::lor, Op::lxor);
+inline constexpr unsigned logical = moves | swaps | truths;
 inline constexpr unsigned complex = moves | set_of(Op::sum, Op::prod);
 inline constexpr unsigned real = complex | set_of(Op::min, Op::max);
 inline constexpr unsigned integer = real | logical | bits;
@@ -95,13 +100,14 @@ inline constexpr unsigned pair = moves | set_of(Op::minloc, Op::maxloc);
 struct Row {
     std::string_view name;
     std::uint32_t size;
-    std::uint32_t allowed;
+    std::uint32_t standard;
+    std::uint32_t possible = standard;  // what some host accumulates, and so has a kernel
 };
 
 inline constexpr std::array<Row, element_count> rows{{
-    {"byte", 1, bits},
+    {"byte", 1, bits, integer},
     {"character", 1, integer},
-    {"wide character", sizeof(wchar_t), moves},
+    {"wide character", sizeof(wchar_t), moves, integer},
     {"int8", 1, integer},
     {"int16", 2, integer},
     {"int32", 4, integer},
@@ -111,44 +117,65 @@ inline constexpr std::array<Row, element_count> rows{{
     {"uint16", 2, integer},
     {"uint32", 4, integer},
     {"uint64", 8, integer},
-    {"logical8", 1, logical},
-    {"logical16", 2, logical},
-    {"logical32", 4, logical},
-    {"logical64", 8, logical},
-    {"logical128", 16, logical},
-    {"float", 4, real},
-    {"double", 8, real},
-    {"long double", sizeof(long double), real},
-    {"float128", 16, real},
+    {"bool", 1, logical, integer & ~set_of(Op::sum)},
+    {"logical8", 1, logical, integer},
+    {"logical16", 2, logical, integer},
+    {"logical32", 4, logical, integer},
+    {"logical64", 8, logical, integer},
+    {"logical128", 16, logical, integer},
+    {"float16", 2, moves, real},
+    {"bfloat16", 2, moves, real},
+    {"float", 4, real, real | truths},
+    {"double", 8, real, real | truths},
+    {"long double", sizeof(long double), real, real | truths},
+    {"float128", 16, real, real | truths},
+    {"float16 complex", 4, moves, complex},
     {"float complex", 8, complex},
     {"double complex", 16, complex},
     {"long double complex", 2 * sizeof(long double), complex},
     {"float128 complex", 32, complex},
-    {"(short, int)", 6, pair},
+    {"(short, int)", 6, pair, pair | real},
     {"(int, int)", 8, pair},
     {"(int64, int64)", 16, pair},
-    {"(long, int)", sizeof(long) + 4, pair},
-    {"(float, int)", 8, pair},
-    {"(double, int)", 12, pair},
-    {"(long double, int)", sizeof(long double) + 4, pair},
-    {"(float, float)", 8, pair},
-    {"(double, double)", 16, pair},
+    {"(long, int)", sizeof(long) + 4, pair, pair | real},
+    {"(float, int)", 8, pair, pair | real},
+    {"(double, int)", 12, pair, pair | real},
+    {"(long double, int)", sizeof(long double) + 4, pair, pair | real},
+    {"(float, float)", 8, pair, pair | complex},
+    {"(double, double)", 16, pair, pair | complex},
     {"mixed", 1, moves},
 }};
 
 constexpr const Row& row(Element element) { return rows[static_cast<std::size_t>(element)]; }
+
+// See tolerance.hpp.
+inline constinit std::array<std::uint32_t, element_count> allowed = [] {
+    std::array<std::uint32_t, element_count> sets{};
+    for (std::size_t i = 0; i < element_count; ++i) sets[i] = rows[i].standard;
+    return sets;
+}();
 
 }  // namespace element_table
 
 // The packed size, which for a pair leaves out the padding.
 constexpr Bytes size_of(Element element) { return element_table::row(element).size; }
 
-constexpr bool allows(Op op, Element element) {
-    return (element_table::row(element).allowed & element_table::set_of(op)) != 0;
+// Every host gives the same result for these, in an accumulate and in a collective.
+constexpr bool is_standard(Op op, Element element) {
+    return (element_table::row(element).standard & element_table::set_of(op)) != 0;
 }
 
-constexpr bool allows_compare_and_swap(Element element) {
-    return (element_table::row(element).allowed & element_table::swaps) != 0;
+constexpr bool has_kernel(Op op, Element element) {
+    return (element_table::row(element).possible & element_table::set_of(op)) != 0;
+}
+
+// What an accumulate takes on this host.
+inline bool allows(Op op, Element element) {
+    return (element_table::allowed[static_cast<std::size_t>(element)] & element_table::set_of(op)) != 0;
+}
+
+inline bool allows_compare_and_swap(Element element) {
+    return (element_table::allowed[static_cast<std::size_t>(element)] & element_table::swaps) != 0;
 }
 
 constexpr std::string_view name(Element element) { return element_table::row(element).name; }

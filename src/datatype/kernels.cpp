@@ -10,6 +10,7 @@
 #define HWY_TARGET_INCLUDE "datatype/kernels.cpp"
 #include <hwy/foreach_target.h>
 
+#include "datatype/halves-inl.hpp"
 #include "datatype/pairs-inl.hpp"
 #include "datatype/shuffles-inl.hpp"
 
@@ -28,10 +29,9 @@ void install_lanewise(std::initializer_list<Element> elements) {
 
 // Only MIN and MAX see the sign. Unsigned lanes wrap, where signed ones would be undefined.
 template <class Signed>
-void install_integers(Element with_sign, Element without, Element logical) {
+void install_integers(Element with_sign, Element without) {
     using Unsigned = std::make_unsigned_t<Signed>;
-    install_lanewise<Unsigned, Op::sum, Op::prod>({with_sign, without});
-    install_lanewise<Unsigned, Op::land, Op::lor, Op::lxor>({with_sign, without, logical});
+    install_lanewise<Unsigned, Op::sum, Op::prod, Op::land, Op::lor, Op::lxor>({with_sign, without});
     install_lanewise<Unsigned, Op::min, Op::max>({without});
     install_lanewise<Signed, Op::min, Op::max>({with_sign});
 }
@@ -41,6 +41,11 @@ void install_floats(Element real, Element complex) {
     install_lanewise<Lane, Op::sum, Op::prod, Op::min, Op::max>({real});
     install_lanewise<Lane, Op::sum>({complex});
     install(Op::prod, complex, vector_kernels<ComplexProduct<Lane>>());
+}
+
+template <class Format, Op... Which>
+void install_halves(Element element) {
+    (install(Which, element, half_kernels<Format, Lanewise<Which, float>>()), ...);
 }
 
 template <class Value, class Index>
@@ -67,10 +72,14 @@ void install_all() {
     install_bytewise<Op::band>();
     install_bytewise<Op::bor>();
     install_bytewise<Op::bxor>();
-    install_integers<std::int8_t>(int8, uint8, logical8);
-    install_integers<std::int16_t>(int16, uint16, logical16);
-    install_integers<std::int32_t>(int32, uint32, logical32);
-    install_integers<std::int64_t>(int64, uint64, logical64);
+    install_integers<std::int8_t>(int8, uint8);
+    install_integers<std::int16_t>(int16, uint16);
+    install_integers<std::int32_t>(int32, uint32);
+    install_integers<std::int64_t>(int64, uint64);
+    install_halves<Float16, Op::sum, Op::prod, Op::min, Op::max>(float16);
+    install_halves<Bfloat16, Op::sum, Op::prod, Op::min, Op::max>(bfloat16);
+    install_halves<Float16, Op::sum>(complex_float16);
+    install(Op::prod, complex_float16, half_kernels<Float16, ComplexProduct<float>>());
     install_floats<float>(float32, complex_float32);
     install_floats<double>(float64, complex_float64);
     install_pair<std::int32_t, std::int32_t>(two_int32);
@@ -106,8 +115,21 @@ void install_numbers(Element element) {
 }
 
 template <class T>
+void install_truths(Element element) {
+    install(Op::land, element, wide_kernels<OneTruth<Op::land, T>>());
+    install(Op::lor, element, wide_kernels<OneTruth<Op::lor, T>>());
+    install(Op::lxor, element, wide_kernels<OneTruth<Op::lxor, T>>());
+}
+
+template <class Value, Op... Which>
+void install_fields(Element element) {
+    (install(Which, element, wide_kernels<OnePairByField<Which, Value>>()), ...);
+}
+
+template <class T>
 void install_wide_floats(Element real, Element complex) {
     install_numbers<T, Op::sum, Op::prod, Op::min, Op::max>(real);
+    install_truths<T>(real);
     install_numbers<T, Op::sum>(complex);
     install(Op::prod, complex, wide_kernels<OneComplexProduct<T>>());
 }
@@ -116,13 +138,16 @@ template <class Value>
 void install_padded_pair(Element element) {
     install(Op::minloc, element, wide_kernels<OnePair<Op::minloc, Value>>());
     install(Op::maxloc, element, wide_kernels<OnePair<Op::maxloc, Value>>());
+    install_fields<Value, Op::sum, Op::prod, Op::min, Op::max>(element);
 }
 
 void install_wide() {
     using enum Element;
     install_numbers<__uint128_t, Op::sum, Op::prod, Op::land, Op::lor, Op::lxor>(int128);
-    install_numbers<__uint128_t, Op::land, Op::lor, Op::lxor>(logical128);
     install_numbers<__int128_t, Op::min, Op::max>(int128);
+    install_truths<float>(float32);
+    install_truths<double>(float64);
+    install_fields<float, Op::sum, Op::prod, Op::min, Op::max>(float_int);
     install_wide_floats<long double>(long_double, complex_long_double);
     install_wide_floats<Float128>(float128, complex_float128);
     install_padded_pair<short>(short_int);
@@ -156,14 +181,42 @@ std::vector<Target> usable_targets() {
     return targets;
 }
 
+bool logicals_are_masks = false;
+
+// The element takes the other's kernels for these operations.
+void share_kernels(Element element, Element other, Op first = Op::sum, Op last = Op::lxor) {
+    for (auto op = static_cast<std::size_t>(first); op <= static_cast<std::size_t>(last); ++op)
+        HWY_NAMESPACE::install(static_cast<Op>(op), element, kernels_for(static_cast<Op>(op), other));
+}
+
+void install_logical(Element logical, Element integer) {
+    share_kernels(logical, integer);
+    if (!logicals_are_masks) return;
+    HWY_NAMESPACE::install(Op::land, logical, kernels_for(Op::band, integer));
+    HWY_NAMESPACE::install(Op::lor, logical, kernels_for(Op::bor, integer));
+    HWY_NAMESPACE::install(Op::lxor, logical, kernels_for(Op::bxor, integer));
+}
+
+void install_shared() {
+    using enum Element;
+    static_assert(sizeof(wchar_t) == 4);
+    share_kernels(byte, uint8);
+    share_kernels(boolean, uint8);
+    share_kernels(character, std::is_signed_v<char> ? int8 : uint8);
+    share_kernels(wide_character, std::is_signed_v<wchar_t> ? int32 : uint32);
+    share_kernels(two_float32, complex_float32, Op::sum, Op::prod);
+    share_kernels(two_float64, complex_float64, Op::sum, Op::prod);
+    install_logical(logical8, int8);
+    install_logical(logical16, int16);
+    install_logical(logical32, int32);
+    install_logical(logical64, int64);
+    install_logical(logical128, int128);
+}
+
 std::string_view install_target(const Target& target) {
     target.install();
     HWY_STATIC_DISPATCH(install_wide)();
-    const Element plain_char = std::is_signed_v<char> ? Element::int8 : Element::uint8;
-    for (std::size_t op = 0; op < op_count; ++op) {
-        HWY_NAMESPACE::install(static_cast<Op>(op), Element::character,
-                               kernels_for(static_cast<Op>(op), plain_char));
-    }
+    install_shared();
     kernel_table.plain[static_cast<std::size_t>(Op::no_op)].fill(
         {1, false, [](std::byte*, const std::byte*, Bytes, const void*) {}});
     return target.name;
@@ -182,6 +235,10 @@ void copy_in_pieces(std::byte* to, const std::byte* from, Bytes length) {
         from += longest_copy;
     }
     std::memmove(to, from, length);
+}
+
+void use_fortran_true(bool all_ones) {
+    if (std::exchange(logicals_are_masks, all_ones) != all_ones) install_shared();
 }
 
 std::string_view vector_target() { return current_target; }

@@ -92,6 +92,9 @@ inline const Kernels& kernels_for(Op op, Element element) {
     return kernel_table.plain[static_cast<std::size_t>(op)][static_cast<std::size_t>(element)];
 }
 
+// Fortran's true is 1, or with some compilers all ones. No other thread may be moving data.
+void use_fortran_true(bool all_ones);
+
 // "avx512", "avx2", "neon" or "baseline".
 std::string_view vector_target();
 // Those that this build and this processor have, best first.

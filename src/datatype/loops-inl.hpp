@@ -145,6 +145,27 @@ void list_kernel(std::byte* to, const std::byte* from, const BlockList& blocks, 
 #endif
 }
 
+// For operations too rare to repay loops of their own: `Runs` has a `unit` and a `run` kernel.
+template <class Runs>
+struct RunByRun {
+    static HWY_INLINE void apply(const Runs&, std::byte* to, const std::byte* from, Bytes length) {
+        Runs::run(to, from, length, nullptr);
+    }
+    static void rows(std::byte* to, const std::byte* from, Bytes length, const Steps& inner,
+                     const Steps& outer, const void*) {
+        RowLoop{to, from, length, inner, outer}.over<RunByRun>(Runs{});
+    }
+    static void list(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
+                     const void*) {
+        ListLoop<false>{to, from, blocks, repeat}.over<RunByRun>(Runs{});
+    }
+};
+
+template <class Runs>
+Kernels run_by_run() {
+    return {Runs::unit, true, Runs::run, RunByRun<Runs>::rows, RunByRun<Runs>::list};
+}
+
 }  // namespace sidewire::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <bit>
 #include <memory>
@@ -22,12 +24,9 @@ public:
     // Each `Owner` has a memo of its own in each thread.
     template <class Owner>
     static LayoutMemo& local() {
-        // A plain pointer needs no guard, and stays readable in handlers that run at exit.
         static constinit thread_local LayoutMemo* memo = nullptr;
-        if (memo == nullptr) [[unlikely]] {
-            static thread_local const std::unique_ptr<LayoutMemo*, Discard> owner(&memo);
-            memo = new LayoutMemo;
-        }
+        if (memo == nullptr) [[unlikely]]
+            make<Owner>(memo);
         return *memo;
     }
 
@@ -65,9 +64,17 @@ private:
     static constexpr int set_bits = 8;
     using Set = std::array<Entry, 4>;
 
-    struct Discard {
-        void operator()(LayoutMemo** memo) const { delete std::exchange(*memo, nullptr); }
-    };
+    // Unlike a thread_local object's destructor, a key's does not run before the exit handlers, and runs
+    // again if another destructor has made an MPI call since.
+    template <class Owner>
+    [[gnu::cold, gnu::noinline]] static void make(LayoutMemo*& memo) {
+        static pthread_key_t key;
+        static const bool keyed = pthread_key_create(&key, discard) == 0;
+        memo = new LayoutMemo;
+        if (keyed) pthread_setspecific(key, static_cast<void*>(&memo));
+    }
+
+    static void discard(void* memo) { delete std::exchange(*static_cast<LayoutMemo**>(memo), nullptr); }
 
     template <class Description>
     [[gnu::always_inline]] static std::uint64_t hash_of(const Description& description) {

@@ -213,7 +213,13 @@ bool locate_in_arrays(Op op, const Buffer& to, const Buffer& from, Bytes positio
 
 void transfer(Op op, const Buffer& to, const Buffer& from, Bytes position, Bytes length) {
     if ((op == Op::minloc || op == Op::maxloc) && locate_in_arrays(op, to, from, position, length)) return;
-    if (op != Op::no_op) move(Mover(kernels_for(op, to.layout->element())), to, from, position, length);
+    if (op == Op::no_op) return;
+    const Mover mover(kernels_for(op, to.layout->element()));
+    // The gaps between another element's values may fall inside the target's.
+    if (from.layout->element() != to.layout->element() && op != Op::replace && !from.layout->dense())
+        [[unlikely]]
+        return move_staged(mover, to, from, position, length);
+    move(mover, to, from, position, length);
 }
 
 void transfer_scaled(const void* scale, const Buffer& to, const Buffer& from, Bytes position, Bytes length) {

@@ -8,8 +8,8 @@
 namespace sidewire {
 
 // Combines packed bytes [position, position + length) of `from` into the same bytes of `to`. Both hold
-// that range. Unless `op` is replace or no_op, both have one element, which allows `op`, and the range
-// is whole elements.
+// that range. Unless `op` is replace or no_op, the range is whole elements of `to`, which have a
+// kernel for `op`, and `from` is read as such elements.
 void transfer(Op op, const Buffer& to, const Buffer& from, Bytes position, Bytes length);
 
 constexpr bool allows_scale(Element element) {

@@ -1,5 +1,5 @@
-// Kernels for the elements that no vector instruction handles: 128-bit numbers, long double and the
-// padded pairs. Included for the baseline target alone.
+// Kernels for the elements that no vector instruction handles (128-bit numbers, long double and the padded
+// pairs), and for rare operations on others. Included for the baseline target alone.
 #pragma once
 
 #include "datatype/loops-inl.hpp"
@@ -19,6 +19,15 @@ struct OneNumber {
     static constexpr Bytes unit = sizeof(T);
     static HWY_INLINE void apply(std::byte* to, const std::byte* from) {
         write(to, combine<Which>(read<T>(to), read<T>(from)));
+    }
+};
+
+// A logical operation on floats.
+template <Op Which, class T>
+struct OneTruth {
+    static constexpr Bytes unit = sizeof(T);
+    static HWY_INLINE void apply(std::byte* to, const std::byte* from) {
+        write(to, static_cast<T>(combine<Which, int>(read<T>(to) != 0, read<T>(from) != 0)));
     }
 };
 
@@ -47,32 +56,32 @@ struct OnePair {
     }
 };
 
-struct OneByOne {
-    template <class One>
-    static HWY_INLINE void apply(const One&, std::byte* to, const std::byte* from, Bytes n) {
-        for (Bytes at = 0; at < n; at += One::unit) One::apply(to + at, from + at);
+// The value and the index each on its own. Integers wrap.
+template <Op Which, class Value>
+struct OnePairByField {
+    static constexpr Bytes unit = sizeof(Value) + sizeof(int);
+    static HWY_INLINE void apply(std::byte* to, const std::byte* from) {
+        field<Value>(to, from);
+        field<int>(to + sizeof(Value), from + sizeof(Value));
+    }
+    template <class T>
+    static HWY_INLINE void field(std::byte* to, const std::byte* from) {
+        using Wide = std::conditional_t<std::is_integral_v<T> && Which <= Op::prod, std::uint64_t, T>;
+        write(to, static_cast<T>(combine<Which, Wide>(read<T>(to), read<T>(from))));
     }
 };
 
 template <class One>
-struct WideKernels {
+struct OneByOne {
+    static constexpr Bytes unit = One::unit;
     static void run(std::byte* to, const std::byte* from, Bytes length, const void*) {
-        OneByOne::apply(One{}, to, from, length);
-    }
-    static void rows(std::byte* to, const std::byte* from, Bytes length, const Steps& inner,
-                     const Steps& outer, const void*) {
-        RowLoop{to, from, length, inner, outer}.over<OneByOne>(One{});
-    }
-    static void list(std::byte* to, const std::byte* from, const BlockList& blocks, const Steps& repeat,
-                     const void*) {
-        ListLoop<false>{to, from, blocks, repeat}.over<OneByOne>(One{});
+        for (Bytes at = 0; at < length; at += unit) One::apply(to + at, from + at);
     }
 };
 
 template <class One>
 Kernels wide_kernels() {
-    using All = WideKernels<One>;
-    return {One::unit, true, All::run, All::rows, All::list};
+    return run_by_run<OneByOne<One>>();
 }
 
 }  // namespace sidewire::HWY_NAMESPACE

@@ -2,6 +2,7 @@
 
 // What the standard asks of a communication call's buffers, types and operation.
 
+#include "datatype/tolerance.hpp"
 #include "onesided/operation.hpp"
 
 namespace sidewire {
@@ -25,11 +26,17 @@ inline const char* name(Verb verb) { return verb_names[static_cast<std::size_t>(
              " bytes into a buffer of ", destination);
 }
 
+[[gnu::cold]] inline void check_unlike_elements(Element origin, Element target, Bytes written) {
+    if (!tolerates_unlike_elements || !same_representation(origin, target) || written % size_of(target) != 0)
+        fail(ErrorClass::type, "the origin holds ", name(origin), " and the target ", name(target));
+}
+
 [[gnu::always_inline]] inline void check_elements(const Operation& operation) {
     const Layout& target = *operation.target.layout;
     const Element element = target.element();
-    if (operation.verb == Verb::compare_and_swap &&
-        !(allows_compare_and_swap(element) && target.size() == target.grain()))
+    if (operation.verb == Verb::compare_and_swap && !target.predefined())
+        fail(ErrorClass::type, "compare-and-swap takes a predefined type");
+    if (operation.verb == Verb::compare_and_swap && !allows_compare_and_swap(element))
         fail(ErrorClass::type, "compare-and-swap takes one integer, logical or byte, not ", name(element));
     if (operation.verb == Verb::accumulate && operation.op == Op::no_op)
         fail(ErrorClass::op, "an accumulate does not take MPI_NO_OP");
@@ -39,8 +46,7 @@ inline const char* name(Verb verb) { return verb_names[static_cast<std::size_t>(
     if (!allows(operation.op, element))
         fail(ErrorClass::op, name(operation.op), " is not defined for ", name(element));
     if (operation.written() > 0 && operation.origin.layout->element() != element)
-        fail(ErrorClass::type, "the origin holds ", name(operation.origin.layout->element()),
-             " and the target ", name(element));
+        check_unlike_elements(operation.origin.layout->element(), element, operation.written());
 }
 
 // False if there is nothing to move.

@@ -44,6 +44,8 @@ struct Attribute {
 
 struct Registry {
     std::unordered_map<MPI_Datatype, Element> types;
+    std::mutex naming;
+    std::unordered_map<MPI_Datatype, LayoutRef> other_named;
     std::vector<std::pair<MPI_Op, Op>> ops;
     int keyval = MPI_KEYVAL_INVALID;
     // Held round calls to the host, so that a type never gets a second attribute in place of one in use.
@@ -85,9 +87,15 @@ const Layout& attach(MPI_Datatype type, const Layout& layout) {
     return layout;
 }
 
-LayoutRef named_layout(MPI_Datatype type) {
-    const auto known = registry->types.find(type);
-    return known != registry->types.end() ? Layout::of(known->second) : decode_unknown(type);
+// A named type is never freed, and so needs no attribute.
+[[gnu::noinline]] const Layout& named_layout(MPI_Datatype type) {
+    if (const auto known = registry->types.find(type); known != registry->types.end())
+        return Layout::of(known->second);
+    const std::lock_guard lock(registry->naming);
+    LayoutRef& layout = registry->other_named[type];
+    if (!layout) layout = decode_named(type);
+    cached_layouts.offer(type, layout.get());
+    return *layout;
 }
 
 // Children get no attribute: on some hosts they are copies, about to be freed.
@@ -155,17 +163,11 @@ const Layout* displaced_layout(MPI_Datatype type) {
     return earned ? attach(type, layout) : layout;
 }
 
-[[gnu::noinline]] const Layout& ask_about_named(MPI_Datatype type) {
-    if (registry->types.contains(type)) return Layout::of(registry->types.at(type));
-    const Layout* known = attached_layout(type);
-    return known != nullptr ? *known : attach(type, *decode_unknown(type));
-}
-
 // A description that is small enough for the memo is read with no allocation.
 [[gnu::noinline]] const Layout& ask_host(MPI_Datatype type) {
     if (const Layout* known = displaced_layout(type)) return *known;
     const Envelope envelope(type);
-    if (envelope.combiner == MPI_COMBINER_NAMED) return ask_about_named(type);
+    if (envelope.combiner == MPI_COMBINER_NAMED) return named_layout(type);
     if (Count{1} + envelope.integers + envelope.addresses + envelope.counts + envelope.types > memo_capacity)
         return learn(type, {Contents(type, envelope).description()});
     int ints[memo_capacity];
@@ -186,11 +188,29 @@ const Layout* displaced_layout(MPI_Datatype type) {
     return known != nullptr ? *known : learn(type, words);
 }
 
+// Open MPI discards a type's description before it runs the delete callbacks. Its objects start with their
+// class and their count of references; in a debug build the count comes later, and this is never zero.
+bool lost_its_description([[maybe_unused]] MPI_Datatype type) {
+#ifdef OPEN_MPI
+    const auto* references = reinterpret_cast<const int*>(reinterpret_cast<void* const*>(type) + 1);
+    return __atomic_load_n(references, __ATOMIC_RELAXED) == 0;  // At zero, no other thread has the type.
+#else
+    return false;
+#endif
+}
+
+// Touches no attribute, since the host may be halfway through deleting them.
+[[gnu::cold]] const Layout& layout_for_one_call(MPI_Datatype type) {
+    return LayoutMemo::local<Registry>().retire(lost_its_description(type) ? decode_by_packing(type)
+                                                                           : layout_of_child(type));
+}
+
 }  // namespace
 
 void start_datatypes() {
     if (registry != nullptr) return;
     registry = new Registry;
+    adopt_host_tolerances();
     for (const auto& [type, element] : predefined_types()) {
         if (registry->types.emplace(type, element).second) cached_layouts.offer(type, &Layout::of(element));
     }
@@ -205,16 +225,40 @@ void stop_datatypes() {
     std::vector<MPI_Datatype> attached;
     for (const Attribute* attribute : registry->attributes) attached.push_back(attribute->type);
     for (MPI_Datatype type : attached) PMPI_Type_delete_attr(type, registry->keyval);
+    for (const auto& named : registry->other_named) cached_layouts.withdraw(named.first);
     PMPI_Type_free_keyval(&registry->keyval);
     delete std::exchange(registry, nullptr);
 }
 
 const Layout& uncached_layout_of(MPI_Datatype type) {
     if (type == MPI_DATATYPE_NULL || type == MPI_Datatype{}) fail(ErrorClass::type, "the datatype is null");
+    if (FreeingDatatype::in_progress() || lost_its_description(type)) [[unlikely]]
+        return layout_for_one_call(type);
     Words words;
     if (peek_description == nullptr || !peek_description(type, &words.of)) return ask_host(type);
     const Layout* known = words.size() <= memo_capacity ? recall(type, words) : nullptr;
     return known != nullptr ? *known : learn_in_place(type, words);
+}
+
+const Layout& uncached_layout_to_swap(MPI_Datatype type) {
+    const Layout* layout = &layout_of(type);
+    const Envelope envelope(type);
+    if (host_takes_any_type_as_one_value() && layout->runs() == 1 && layout->true_lower() == 0) {
+        using enum Element;
+        for (const Element bits : {uint8, uint16, uint32, uint64, int128}) {
+            if (size_of(bits) == layout->size()) layout = &Layout::of(bits);
+        }
+    } else if (!envelope.predefined()) {
+        fail(ErrorClass::type, "compare-and-swap takes a predefined type");
+    }
+    if (envelope.combiner == MPI_COMBINER_NAMED && layout->predefined())
+        cached_swap_layouts.offer(type, layout);
+    return *layout;
+}
+
+void check_fetched_type(const Layout& layout) {
+    if (!host_takes_any_type_as_one_value() || layout.runs() != 1)
+        fail(ErrorClass::type, "fetch-and-op takes one value of a predefined type");
 }
 
 const Layout* find_layout(MPI_Datatype type) noexcept {

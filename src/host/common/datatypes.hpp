@@ -10,13 +10,28 @@
 
 namespace sidewire {
 
-// After MPI_Init, and before the host tears down. Neither may overlap a look-up.
+// After MPI_Init or with a session, and before the host tears down. Neither may overlap a look-up.
 void start_datatypes();
 void stop_datatypes();
 
 // Set where the host's own record of a derived type can be read in place.
 using DescriptionReader = bool (*)(MPI_Datatype, sidewire_description*);
 inline constinit DescriptionReader peek_description = nullptr;
+
+// While one exists, its thread may be in a type's delete callbacks. The host would drop an attribute that
+// is set then without a word, so nothing is remembered by handle.
+class FreeingDatatype {
+public:
+    FreeingDatatype() { ++depth_; }
+    FreeingDatatype(const FreeingDatatype&) = delete;
+    FreeingDatatype& operator=(const FreeingDatatype&) = delete;
+    ~FreeingDatatype() { --depth_; }
+
+    static bool in_progress() { return depth_ > 0; }
+
+private:
+    static inline constinit thread_local int depth_ = 0;
+};
 
 // What the host's handles stand for, read with no lock. A slot keeps its first handle until that
 // dies, so a reader that finds its own handle there cannot race with a writer.
@@ -65,9 +80,11 @@ private:
 };
 
 inline constinit HandleCache<MPI_Datatype, const Layout*, 12> cached_layouts;
+inline constinit HandleCache<MPI_Datatype, const Layout*, 8> cached_swap_layouts;
 inline constinit HandleCache<MPI_Op, Op, 8> cached_ops;
 
 const Layout& uncached_layout_of(MPI_Datatype type);
+const Layout& uncached_layout_to_swap(MPI_Datatype type);
 Op uncached_op_of(MPI_Op op);
 
 // Valid for the rest of the caller's MPI call, which may look up seven more types.
@@ -76,6 +93,15 @@ inline const Layout& layout_of(MPI_Datatype type) {
     const Layout* const* layout = cached_layouts.find(type);
     return layout != nullptr ? **layout : uncached_layout_of(type);
 }
+
+// The same for a compare-and-swap, whose type may stand for an integer of its size.
+inline const Layout& layout_to_swap(MPI_Datatype type) {
+    const Layout* const* layout = cached_swap_layouts.find(type);
+    return layout != nullptr ? **layout : uncached_layout_to_swap(type);
+}
+
+// Throws unless a fetch-and-op takes this type, which holds other than one value.
+[[gnu::cold]] void check_fetched_type(const Layout& layout);
 
 inline Buffer buffer_of(const void* base, Count count, const Layout& layout) {
     return {static_cast<std::byte*>(const_cast<void*>(base)), &layout, count};

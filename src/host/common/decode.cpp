@@ -37,6 +37,23 @@ Bytes host_size(MPI_Datatype type) {
     return size;
 }
 
+Range true_bounds(MPI_Datatype type) {
+    MPI_Count lower = 0;
+    MPI_Count span = 0;
+    check_datatype_call(PMPI_Type_get_true_extent_x(type, &lower, &span));
+    return {lower, lower + span};
+}
+
+// Of a predefined type. If its element is mixed, its bytes can be moved but not combined.
+LayoutRef layout_holding(Element element, MPI_Datatype type) {
+    if (element != Element::mixed) return Layout::of(element);
+    const auto [lower, upper] = true_bounds(type);
+    const Loop bytes{host_size(type), 1};
+    if (bytes.count != 0 && upper - lower != bytes.count)
+        fail(ErrorClass::type, "Sidewire does not know this predefined datatype");
+    return nest(Layout::of(Element::mixed), {&bytes, 1}, lower, extent_of(type));
+}
+
 LayoutRef vector_of(const Layout& item, Count count, Count length, Bytes stride, Bytes extent) {
     const std::array<Loop, 2> loops{{{length, item.extent()}, {count, stride}}};
     return nest(item, loops, 0, extent);
@@ -168,8 +185,7 @@ LayoutRef build(MPI_Datatype type, const sidewire_description& of,
                 LayoutRef (*layout_of_child)(MPI_Datatype)) {
     if (of.combiner == MPI_COMBINER_STRUCT) return structure(of, layout_of_child, extent_of(type));
     if (of.types > 0) return derive(of, *layout_of_child(of.children[0]), extent_of(type));
-    const Element element = fortran_kind(type, of);
-    return element == Element::mixed ? decode_unknown(type) : Layout::of(element);
+    return layout_holding(fortran_kind(type, of), type);
 }
 
 }  // namespace
@@ -189,14 +205,31 @@ Contents::Contents(MPI_Datatype type, const Envelope& envelope)
       description_(envelope.get_contents(type, ints_.get(), aints_.get(), large_.get(), types_.get())),
       children_({types_.get(), types_.get() + envelope.types}) {}
 
-LayoutRef decode_unknown(MPI_Datatype type) {
-    MPI_Count lower = 0;
-    MPI_Count span = 0;
-    check_datatype_call(PMPI_Type_get_true_extent_x(type, &lower, &span));
+LayoutRef decode_named(MPI_Datatype type) { return layout_holding(element_by_name(type), type); }
+
+// Each pass packs one more byte of every byte's own offset.
+LayoutRef decode_by_packing(MPI_Datatype type) {
+    int started = 0;
+    int finished = 0;
+    PMPI_Initialized(&started);
+    PMPI_Finalized(&finished);
+    const auto [lower, upper] = true_bounds(type);
     const Bytes size = host_size(type);
-    if (size != 0 && span != size) fail(ErrorClass::type, "Sidewire does not know this predefined datatype");
-    const Loop bytes{size, 1};
-    return nest(Layout::of(Element::mixed), {&bytes, 1}, lower, extent_of(type));
+    if (started == 0 || finished != 0 || std::max(size, upper - lower) > std::numeric_limits<int>::max())
+        fail(ErrorClass::type, "the datatype has been freed");
+    std::vector<std::uint8_t> spread(upper - lower), packed(size);
+    std::vector<int> offsets(size);
+    for (int shift = 0; size > 0 && (upper - lower) >> shift != 0; shift += 8) {
+        for (std::size_t i = 0; i < spread.size(); ++i) spread[i] = static_cast<std::uint8_t>(i >> shift);
+        int position = 0;
+        check_datatype_call(PMPI_Pack(reinterpret_cast<void*>(reinterpret_cast<Bytes>(spread.data()) - lower),
+                                      1, type, packed.data(), static_cast<int>(size), &position,
+                                      MPI_COMM_SELF));
+        for (Bytes i = 0; i < size; ++i) offsets[i] |= packed[i] << shift;
+    }
+    Sequence sequence;
+    for (const int offset : offsets) sequence.add(lower + offset, 1, Layout::of(Element::mixed));
+    return sequence.finish(extent_of(type));
 }
 
 LayoutRef decode(MPI_Datatype type, const sidewire_description& description,

@@ -81,8 +81,11 @@ private:
     Children children_;
 };
 
-// A named type that is not among predefined_types(): its bytes can be moved but not combined.
-LayoutRef decode_unknown(MPI_Datatype type);
+// A named type that is not among predefined_types().
+LayoutRef decode_named(MPI_Datatype type);
+
+// For a type that the host can no longer describe, but still packs. It can be moved but not combined.
+LayoutRef decode_by_packing(MPI_Datatype type);
 
 // `layout_of_child` is asked about each child once. Throws LayoutError or Error.
 LayoutRef decode(MPI_Datatype type, const sidewire_description& description,

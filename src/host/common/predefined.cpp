@@ -1,20 +1,42 @@
 #include "host/common/predefined.hpp"
 
+#include "datatype/kernels.hpp"
+#include "datatype/tolerance.hpp"
+
 namespace sidewire {
 namespace {
+
+enum class Library : std::uint8_t { open_mpi, intel_mpi, mpich };
+
+// One adapter serves all libraries of an ABI. Others than these are built on MPICH.
+Library host_library() {
+#ifdef OPEN_MPI
+    return Library::open_mpi;
+#else
+    std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> version{};
+    int length = 0;
+    PMPI_Get_library_version(version.data(), &length);
+    const std::string_view words(version.data());
+    if (words.starts_with("Open MPI")) return Library::open_mpi;
+    return words.starts_with("Intel") ? Library::intel_mpi : Library::mpich;
+#endif
+}
 
 std::vector<Element> members(Family family) {
     using enum Element;
     switch (family) {
         case Family::integer: return {int8, int16, int32, int64, int128};
         case Family::unsigned_integer: return {uint8, uint16, uint32, uint64};
+        case Family::boolean: return {boolean};
+        case Family::bfloat: return {bfloat16};
         case Family::logical: return {logical8, logical16, logical32, logical64, logical128};
-        case Family::real: return {float32, float64, float128};
-        case Family::complex: return {complex_float32, complex_float64, complex_float128};
+        case Family::real: return {float16, float32, float64, float128};
+        case Family::complex: return {complex_float16, complex_float32, complex_float64, complex_float128};
         case Family::integer_pair: return {two_int32, two_int64};
         case Family::real_pair: return {two_float32, two_float64};
-        case Family::extended: return {float32, float64, long_double};
-        case Family::extended_complex: return {complex_float32, complex_float64, complex_long_double};
+        case Family::extended: return {float16, float32, float64, long_double};
+        case Family::extended_complex:
+            return {complex_float16, complex_float32, complex_float64, complex_long_double};
     }
     return {};
 }
@@ -42,7 +64,7 @@ void add_c_types(TypeList& list) {
     add(list, Family::extended_complex,
         {MPI_C_DOUBLE_COMPLEX, MPI_C_FLOAT_COMPLEX, MPI_C_COMPLEX, MPI_C_LONG_DOUBLE_COMPLEX,
          MPI_CXX_DOUBLE_COMPLEX, MPI_CXX_FLOAT_COMPLEX, MPI_CXX_LONG_DOUBLE_COMPLEX});
-    add(list, Family::logical, {MPI_C_BOOL, MPI_CXX_BOOL});
+    add(list, Family::boolean, {MPI_C_BOOL, MPI_CXX_BOOL});
 }
 
 void add_fortran_types(TypeList& list) {
@@ -52,7 +74,9 @@ void add_fortran_types(TypeList& list) {
     add(list, Family::logical, {MPI_LOGICAL});
     add(list, Family::integer_pair, {MPI_2INTEGER});
     add(list, Family::real_pair, {MPI_2REAL, MPI_2DOUBLE_PRECISION});
-    if (MPI_CHARACTER != MPI_DATATYPE_NULL) list.emplace_back(MPI_CHARACTER, Element::character);
+    if (MPI_CHARACTER == MPI_DATATYPE_NULL) return;
+    list.emplace_back(MPI_CHARACTER,
+                      host_library() == Library::open_mpi ? Element::uint8 : Element::character);
 }
 
 // Open MPI leaves out the names of those that its Fortran compiler lacks.
@@ -62,21 +86,30 @@ void add_sized_fortran_types(TypeList& list) {
     add(list, Family::complex, {MPI_COMPLEX16, MPI_COMPLEX8});
     add(list, Family::integer, {MPI_INTEGER8, MPI_INTEGER4, MPI_INTEGER2, MPI_INTEGER1});
 #endif
-#ifdef MPI_REAL16
-    add(list, Family::real, {MPI_REAL16});
-#endif
-#ifdef MPI_COMPLEX32
-    add(list, Family::complex, {MPI_COMPLEX32});
-#endif
-#ifdef MPI_INTEGER16
-    add(list, Family::integer, {MPI_INTEGER16});
-#endif
-#ifdef MPI_LOGICAL8
-    add(list, Family::logical, {MPI_LOGICAL1, MPI_LOGICAL2, MPI_LOGICAL4, MPI_LOGICAL8});
-#endif
-#ifdef MPI_LOGICAL16
-    add(list, Family::logical, {MPI_LOGICAL16});
-#endif
+}
+
+// Tried in this order.
+constexpr std::pair<std::string_view, Family> families_by_name[] = {
+    {"_BF16", Family::bfloat},     {"_BFLOAT16", Family::bfloat},  {"_COMPLEX", Family::complex},
+    {"_FLOAT16", Family::real},    {"_SHORT_FLOAT", Family::real}, {"_REAL", Family::real},
+    {"_LOGICAL", Family::logical}, {"_INTEGER", Family::integer}};
+
+std::vector<Element> tolerated_by(Library library) {
+    using enum Element;
+    if (library == Library::open_mpi) return {byte, logical8, logical16, logical64};
+    if (library == Library::intel_mpi) return {float32, float64, long_double, float128};
+    return {byte,      wide_character, boolean,    logical8,        logical16,   logical32,
+            logical64, logical128,     float32,    float64,         long_double, short_int,
+            long_int,  float_int,      double_int, long_double_int, two_float32, two_float64};
+}
+
+// It depends on the compiler of the host's Fortran bindings, which only the host knows.
+bool fortran_true_is_all_ones() {
+    if (MPI_LOGICAL == MPI_DATATYPE_NULL || element_like(Family::logical, MPI_LOGICAL) != Element::logical32)
+        return false;
+    const std::int32_t operand = -1;
+    std::int32_t result = -1;
+    return PMPI_Reduce_local(&operand, &result, 1, MPI_LOGICAL, MPI_LOR) == MPI_SUCCESS && result == -1;
 }
 
 }  // namespace
@@ -88,6 +121,37 @@ Element element_like(Family family, MPI_Datatype type) {
         if (size_of(element) == size) return element;
     }
     return Element::mixed;
+}
+
+Element element_by_name(MPI_Datatype type) {
+#if defined(MPICH) && defined(MPIX_C_FLOAT16)
+    if (type == MPIX_C_FLOAT16) return element_like(Family::real, type);  // Before MPICH 5 it has no name.
+#endif
+    std::array<char, 256> name{};
+    static_assert(name.size() >= MPI_MAX_OBJECT_NAME);
+    int length = 0;
+    PMPI_Type_get_name(type, name.data(), &length);
+    if (std::string_view(name.data()).starts_with("MPI_2")) return Element::mixed;  // A pair.
+    for (const auto& [word, family] : families_by_name) {
+        if (std::string_view(name.data()).find(word) != std::string_view::npos)
+            return element_like(family, type);
+    }
+    return Element::mixed;
+}
+
+bool host_takes_any_type_as_one_value() {
+    static const bool takes = host_library() == Library::open_mpi;
+    return takes;
+}
+
+void adopt_host_tolerances() {
+    const Library library = host_library();
+    for (const Element element : {Element::float16, Element::bfloat16, Element::complex_float16})
+        tolerate(element);
+    for (const Element element : tolerated_by(library)) tolerate(element);
+    if (library == Library::open_mpi) return;
+    tolerates_unlike_elements = true;
+    use_fortran_true(fortran_true_is_all_ones());
 }
 
 TypeList predefined_types() {

@@ -27,6 +27,7 @@ adapter_sources = $(host_common_sources) $(adapter_process_sources) \
 	src/host/preload/access.cpp \
 	src/host/preload/alloc_mem.cpp \
 	src/host/preload/attributes.cpp \
+	src/host/preload/datatypes.cpp \
 	src/host/preload/entry.hpp \
 	src/host/preload/epochs.cpp \
 	src/host/preload/errhandlers.cpp \

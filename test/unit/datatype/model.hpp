@@ -46,6 +46,10 @@ Type listed(const std::vector<Field>& fields, Bytes extent);
 // Nested up to `depth` deep, with about `budget` bytes at most. No two bytes of any count overlap.
 Type random_type(Random& random, Element element, int depth, Bytes budget);
 
+// `format` is float16 or bfloat16. A tie goes to the even number.
+double half_value(Element format, std::uint16_t bits);
+std::uint16_t nearest_half(Element format, double value);
+
 // Values that keep every operation exact, with many ties and zeros.
 void make_value(Random& random, Element element, std::byte* at);
 void combine(Op op, Element element, std::byte* to, const std::byte* from);

@@ -94,6 +94,45 @@ TEST_P(Transfer, EveryOperationOnEveryElementMatchesTheModel) {
     }
 }
 
+// Every number meets a random one and a near one, so ties, subnormals, overflows and NaNs all occur.
+TEST_P(Transfer, SixteenBitFloatsRoundToNearestEven) {
+    Random random(6);
+    std::vector<std::uint16_t> to(1 << 16), from(to.size());
+    for (const Element format : {Element::float16, Element::bfloat16}) {
+        for (const Op op : {Op::sum, Op::prod}) {
+            for (std::size_t i = 0; i < to.size(); ++i) {
+                to[i] = i;
+                from[i] = random.one_in(2) ? random.between(0, 0xffff) : i ^ random.between(0, 0x7ff);
+            }
+            apply(op, format, reinterpret_cast<std::byte*>(to.data()),
+                  reinterpret_cast<std::byte*>(from.data()), 2 * std::ssize(to));
+            for (std::size_t i = 0; i < to.size(); ++i) {
+                const double a = half_value(format, i), b = half_value(format, from[i]);
+                const double exact = op == Op::sum ? a + b : a * b;
+                ASSERT_TRUE(std::isnan(exact) ? std::isnan(half_value(format, to[i]))
+                                              : to[i] == nearest_half(format, exact))
+                    << name(op) << " of the " << name(format) << " numbers " << a << " and " << b;
+            }
+        }
+    }
+}
+
+TEST_P(Transfer, FortransTrueMayBeAllOnes) {
+    const auto result = [](Op op) {
+        std::array<std::int32_t, 4> to{0, 0, -1, -1};
+        const std::array<std::int32_t, 4> from{0, -1, 0, -1};
+        apply(op, Element::logical32, reinterpret_cast<std::byte*>(&to),
+              reinterpret_cast<const std::byte*>(&from), sizeof to);
+        return to;
+    };
+    use_fortran_true(true);
+    EXPECT_EQ(result(Op::land), (std::array{0, 0, 0, -1}));
+    EXPECT_EQ(result(Op::lor), (std::array{0, -1, -1, -1}));
+    EXPECT_EQ(result(Op::lxor), (std::array{0, -1, -1, 0}));
+    use_fortran_true(false);
+    EXPECT_EQ(result(Op::lor), (std::array{0, 1, 1, 1}));
+}
+
 TEST_P(Transfer, ArraysOfPaddedPairsMatchTheModel) {
     using enum Element;
     Random random(5);

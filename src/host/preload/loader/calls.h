@@ -16,7 +16,7 @@
     ROW(Put_c, 8) ROW(Get_c, 8) ROW(Accumulate_c, 9) ROW(Get_accumulate_c, 12) \
     ROW(Rput, 9) ROW(Rget, 9) ROW(Raccumulate, 10) ROW(Rget_accumulate, 13) \
     ROW(Rput_c, 9) ROW(Rget_c, 9) ROW(Raccumulate_c, 10) ROW(Rget_accumulate_c, 13) \
-    ROW(Fetch_and_op, 7) ROW(Compare_and_swap, 7) \
+    ROW(Fetch_and_op, 7) ROW(Compare_and_swap, 7) ROW(Type_free, 1) \
     \
     ROW(Win_fence, 2) ROW(Win_post, 3) ROW(Win_start, 3) ROW(Win_complete, 1) ROW(Win_wait, 1) \
     ROW(Win_test, 2) ROW(Win_lock, 4) ROW(Win_unlock, 2) ROW(Win_lock_all, 2) ROW(Win_unlock_all, 1) \
