@@ -13,6 +13,7 @@ from .jobs import Outcome, within
 SOFT_RDMA = Path(__file__).resolve().parent.parent / "hosts" / "soft-rdma"
 # Runs the script that each line of the console names.
 SERVE = 'echo "guest: 0"; while read -r job; do bash "$job" </dev/null; echo "guest: $?"; done'
+BOOT = ["setpriv", "--pdeathsig", "TERM", str(SOFT_RDMA), "bash", "-c", SERVE]  # It ends if the runner is killed.
 BOOT_SECONDS = 120
 SLOWDOWN = 4  # Time limits are this much longer under emulation.
 
@@ -38,7 +39,7 @@ class Guest:
     def run(self, command: list[str], env: dict[str, str], seconds: int, shm_size: str,
             sysctl: dict[str, int]) -> Outcome:
         if not self.machine:
-            self.machine = subprocess.Popen([SOFT_RDMA, "bash", "-c", SERVE], stdin=subprocess.PIPE,
+            self.machine = subprocess.Popen(BOOT, stdin=subprocess.PIPE,
                                             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
                                             errors="replace", env={**os.environ, "EXCHANGE": self.exchange.name})
             status, console = self.wait_for_status(BOOT_SECONDS)

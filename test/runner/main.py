@@ -62,7 +62,8 @@ def parse_arguments() -> argparse.Namespace:
 def job_sizes(test: Test, device: str, options: argparse.Namespace) -> list[int]:
     sizes = test.ranks.get(device, [])
     if device == "verbs" and options.all_on_verbs and "UCX_TLS" not in test.env:
-        sizes = sizes or test.ranks.get("ucx", []) or test.ranks.get("tcp", [])
+        # Only the smallest job, since ranks that share an emulated core take minutes.
+        sizes = sizes or sorted(test.ranks.get("ucx", []) + test.ranks.get("tcp", []))[:1]
     return [ranks for ranks in sizes if not options.ranks or ranks in options.ranks]
 
 
