@@ -1,4 +1,5 @@
 libcore_la_SOURCES += \
+	src/collective/agreement.cpp \
 	src/collective/allreduce.cpp \
 	src/collective/board.cpp \
 	src/collective/board.hpp \
@@ -9,9 +10,12 @@ libcore_la_SOURCES += \
 	src/collective/data.hpp \
 	src/collective/doubling.cpp \
 	src/collective/fan.cpp \
+	src/collective/label.hpp \
 	src/collective/mail.cpp \
 	src/collective/mail.hpp \
 	src/collective/partition.cpp \
+	src/collective/post_area.cpp \
+	src/collective/post_area.hpp \
 	src/collective/pull.cpp \
 	src/collective/pull.hpp \
 	src/collective/reduce.hpp \

@@ -16,6 +16,11 @@ constexpr std::chrono::microseconds patience_between_nodes{15};
 constexpr Bytes longest_awaited = Bytes{128} << 10;
 constexpr int calls_without_patience = 8;
 
+// A root that has waited this long for room copies its blocks, and leaves them to the progress thread.
+constexpr std::chrono::milliseconds patience_of_root{20};
+constexpr Bytes longest_eager_block = Bytes{16} << 10;
+constexpr Bytes most_left_behind = Bytes{64} << 20;
+
 std::uint64_t seal_of(const Introduction& introduction, std::size_t rank) {
     const std::array<std::uint64_t, 4> words{introduction.context, introduction.board, introduction.traits,
                                              rank};
@@ -57,16 +62,24 @@ Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> tea
     introduction_.context = scheduler.new_context();
     introduction_.traits =
         (has_gpu ? gpu_trait : 0) | settings.allreduce.index << 8 | settings.scatter.index << 16;
-    if (const int ranks = std::ssize(party.roster.neighbours()); ranks > 1) {
-        Arena& arena = device_.arena();
-        board_ = arena.allocate(Boards::bytes_for(ranks), page, Arena::Need::essential);
-        introduction_.board = board_ ? arena.place_of(board_.get()) : no_board;
-        if (board_) Boards::prepare(board_.get(), ranks);
-        if (board_ && party.roster.index_on_node(team_->rank()) == 0) lay_tree();
-    }
+    if (const int ranks = std::ssize(party.roster.neighbours()); ranks > 1) make_board(ranks);
     introduction_.seal = seal_of(introduction_, team_->rank());
     // What has been sent may need the network's attention after its call has returned.
     if (team_->has_remote()) device_.start_serving();
+}
+
+void Communicator::make_board(int ranks) {
+    if (scheduler_.has_roomy_boards_left()) {
+        board_size_ = BoardSize::roomy;
+        scheduler_.roomy_boards_.fetch_add(1, std::memory_order_relaxed);
+    }
+    Arena& arena = device_.arena();
+    board_ =
+        arena.allocate(Boards::bytes_for(ranks, board_size_), alignof(BoardHead), Arena::Need::essential);
+    introduction_.board = board_ ? arena.place_of(board_.get()) : no_board;
+    if (!board_) return;
+    Boards::prepare(board_.get(), ranks, board_size_);
+    if (schedule_.party.roster.index_on_node(team_->rank()) == 0) lay_tree();
 }
 
 // Only a node's leader loads the topology, and only for a tree that needs more than one level.
@@ -109,12 +122,13 @@ void Communicator::open_boards(std::span<const Introduction> all) {
     Party& party = schedule_.party;
     const int ranks = std::ssize(party.roster.neighbours());
     const int index = party.roster.index_on_node(team_->rank());
-    std::vector<BoardHead*> boards;
-    for (const int rank : party.roster.neighbours())
-        boards.push_back(
-            &team_->peer(rank).neighbour->arena().get<BoardHead>(static_cast<Place>(all[rank].board)));
-    party.tree = Tree::of(index, boards[0]->parents(ranks));
-    party.boards = Boards(std::move(boards), index);
+    std::vector<Boards::Member> members;
+    for (const int rank : party.roster.neighbours()) {
+        ArenaView& arena = team_->peer(rank).neighbour->arena();
+        members.push_back({&arena.get<BoardHead>(static_cast<Place>(all[rank].board)), &arena});
+    }
+    party.tree = Tree::of(index, members[0].head->parents(ranks));
+    party.boards = Boards(members, index, scheduler_.areas_);
 }
 
 Device::Guard Communicator::lock_for_mail() {
@@ -131,22 +145,84 @@ auto Communicator::guarded(Device::Guard& guard, Body body) try {
     throw;
 }
 
-std::optional<int> Communicator::settle() {
-    if (idle()) return gpu_rank_;
+void Communicator::settle() {
+    if (idle()) return;
     Device::Guard guard = device_.lock();
     guarded(guard, [&] { wait_until(device_, guard, {team_.get(), any_rank}, [&] { return !advance(); }); });
     if (failure_) throw Error(*failure_);
+}
+
+std::optional<int> Communicator::open_now() {
+    settle();
     return gpu_rank_;
 }
 
-void Communicator::run(const Call& call) {
+HostTraffic Communicator::own_traffic() {
+    const std::uint64_t sends = host_sends();
+    return {static_cast<std::uint8_t>(
+                std::min<std::uint64_t>(sends - std::exchange(sends_seen_, sends), HostTraffic::many)),
+            device_.serving()};
+}
+
+// Hosts send short blocks eagerly, so programs get away with a root that scatters before others can receive.
+// False once this call would not have to wait for them.
+bool Communicator::root_may_leave(const Call& call) {
+    Boards& boards = schedule_.party.boards;
+    const Bytes posted = call.from.size() * (boards.size() - 1);
+    if (call.from.size() > longest_eager_block || posted > Boards::longest_post(boards.size()) ||
+        boards.size() == 1)
+        return false;
+    if (!idle()) return bytes_left_behind_ > 0 && bytes_left_behind_ < most_left_behind;
+    bytes_left_behind_ = 0;
+    if (boards.has_room(posted)) [[likely]]
+        return false;
+    const auto end = Clock::now() + patience_of_root;
+    unsigned tries = 0;
+    wait_until(device_, vigil(),
+               [&] { return boards.has_room(posted) || (++tries % 64 == 0 && Clock::now() > end); });
+    return !boards.has_room(posted);
+}
+
+void Communicator::leave_behind(const Call& call) {
+    const Bytes block = call.from.size();
+    const Layout& bytes = Layout::of(Element::byte);
+    Pending copy{{call.kind, {}, call.root},
+                 bytes,
+                 bytes,
+                 nullptr,
+                 false,
+                 {},
+                 std::vector<std::byte>(block * team_->size())};
+    Segment({call.from.base, call.from.layout, call.from.count * team_->size()})
+        .pack(copy.blocks.data(), std::ssize(copy.blocks));
+    Segment(call.to).unpack(copy.blocks.data() + block * call.root, call.to.size() > 0 ? block : 0);
+    copy.call.from = {copy.blocks.data(), &bytes, block};
+    bytes_left_behind_ += std::ssize(copy.blocks) + Bytes{sizeof copy};
+    enqueue(std::move(copy));
+}
+
+HostTraffic Communicator::run(const Call& call) {
+    const bool scatters = call.kind == Collective::scatter;
+    if (scatters && call.root == team_->rank() &&
+        (call.to.size() == 0 || call.to.size() >= call.from.size()) && root_may_leave(call)) {
+        leave_behind(call);
+        return {};
+    }
     settle();
+    HostProgress& host = device_.host_progress();
     Device::Guard guard = lock_for_mail();
     guarded(guard, [&] {
-        schedule_.start(call);
-        wait_until(device_, guard, vigil(), [&] { return schedule_.advance(); });
+        schedule_.start(call, scatters ? HostTraffic{} : own_traffic());
+        const bool over = schedule_.advance();
+        // Here the host's turn costs least, as the first posts are on their way.
+        const bool held = guard.owns_lock();
+        if (held) guard.unlock();
+        host.poll();
+        if (held) guard.lock();
+        if (!over) wait_until(device_, guard, vigil(), [&] { return schedule_.advance(); });
     });
     schedule_.raise_shortfall();
+    return schedule_.work.traffic;
 }
 
 bool Communicator::try_at_once(const Call& call) {
@@ -184,15 +260,19 @@ Request* Communicator::start(const Call& call) {
         schedule_.raise_shortfall();
         return nullptr;
     }
-    device_.start_serving();
     auto request = std::make_unique<Request>();
+    ++request->parts_missing;
+    enqueue({call, *call.from.layout, *call.to.layout, request.get(), started, float_modes()});
+    return request.release();
+}
+
+void Communicator::enqueue(Pending pending) {
+    device_.start_serving();
     const Device::Guard guard = device_.lock();
     if (failure_) throw Error(*failure_);
-    ++request->parts_missing;
-    pending_.push_back({call, *call.from.layout, *call.to.layout, request.get(), started});
+    pending_.push_back(std::move(pending));
     idle_.store(false, std::memory_order_relaxed);
     if (pending_.size() == 1) scheduler_.keep_advancing(*this);
-    return request.release();
 }
 
 // True while anything is left to do.
@@ -215,6 +295,8 @@ bool Communicator::advance() try {
 
 bool Communicator::advance_oldest() {
     Pending& oldest = pending_.front();
+    BorrowedFloatModes modes;
+    modes.use(oldest.modes);
     if (!std::exchange(oldest.started, true)) schedule_.start(oldest.call);
     const bool over = schedule_.advance();
     // With the last call over, the progress thread has nothing to stay for.
@@ -224,8 +306,10 @@ bool Communicator::advance_oldest() {
 }
 
 void Communicator::retire_oldest(std::optional<Error> error) {
-    pending_.front().request->error = std::move(error);
-    device_.finished().add_part(pending_.front().request);
+    if (Request* request = pending_.front().request) {
+        request->error = std::move(error);
+        device_.finished().add_part(request);
+    }
     pending_.pop_front();
 }
 

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <memory>
 
 #include "collective/schedule.hpp"
+#include "device/float_modes.hpp"
 #include "device/wait.hpp"
 
 namespace sidewire {
@@ -18,10 +19,12 @@ struct Introduction {
     // A digest of the rest and of the rank. With it the device can tell that an introduction has come without
     // asking the host, which it may not do while the program computes or is blocked in the host.
     std::uint64_t seal;
+
+    bool is_complete() const { return seal != 0 && static_cast<Place>(board) != nowhere; }
 };
 
-// The collectives of one communicator of two or more ranks. Its calls run one after the other, in the order
-// in which they were made, which the standard has the same on all ranks.
+// One sequence of collectives among two or more ranks. Its calls run one after the other, in the order in
+// which they were made, which must be the same on all ranks.
 class Communicator {
 public:
     Communicator(Scheduler& scheduler, std::shared_ptr<const Team> team, bool has_gpu);
@@ -29,11 +32,12 @@ public:
     // The caller gathers every rank's introduction into that vector. Calls may be started before that ends.
     const Introduction& introduction() const { return introduction_; }
     std::shared_ptr<std::vector<Introduction>> introductions() const { return introductions_; }
-    // Waits for them and for all started calls. Returns the first rank that had a GPU runtime, if any.
-    std::optional<int> settle();
-
+    // Once that vector is full. Returns the first rank that had a GPU runtime, if any.
+    std::optional<int> open_now();
     const Team& team() const { return *team_; }
-    void run(const Call& call);
+    // What it returns is of use only after a call that synchronises the ranks.
+    HostTraffic run(const Call& call);
+    bool failed_on_all() const { return schedule_.failed_on_all(); }
     // Null if the call is complete already, which the first never is.
     Request* start(const Call& call);
 
@@ -44,8 +48,10 @@ private:
         Call call;
         LayoutRef from;
         LayoutRef to;
-        Request* request;
+        Request* request;  // null if its caller has returned
         bool started;
+        FloatModes modes;
+        std::vector<std::byte> blocks{};  // of a scatter whose caller has returned
     };
 
     // These need the device's lock.
@@ -57,7 +63,13 @@ private:
     void retire_oldest(std::optional<Error> error);
 
     Vigil vigil() const { return {team_.get(), any_rank, true, &schedule_.partners()}; }
+    void make_board(int ranks);
     void lay_tree();
+    void settle();
+    HostTraffic own_traffic();
+    bool root_may_leave(const Call& call);
+    void leave_behind(const Call& call);
+    void enqueue(Pending pending);
     bool idle() const { return idle_.load(std::memory_order_acquire); }
     Device::Guard lock_for_mail();
     bool try_at_once(const Call& call);
@@ -73,6 +85,7 @@ private:
     std::optional<Error> failure_;  // after which the ranks are out of step for good
     std::shared_ptr<const Team> team_;
     Arena::Block board_;
+    BoardSize board_size_ = BoardSize::compact;
     Introduction introduction_{};
     std::shared_ptr<std::vector<Introduction>> introductions_;  // until it is open
     std::vector<Introduction> seen_;
@@ -80,8 +93,11 @@ private:
     std::optional<int> gpu_rank_;
     Lookout lookout_;
     unsigned unfinished_polls_ = 0;
-    std::deque<Pending> pending_;
+    std::list<Pending> pending_;
+    Bytes bytes_left_behind_ = 0;  // since a scatter last found nothing pending
+    std::uint64_t sends_seen_ = 0;
     int impatient_calls_ = 0;
+
     bool closed_ = false;
 };
 

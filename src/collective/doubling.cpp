@@ -21,15 +21,19 @@ public:
     }
     void swap(int round, int partner, const Sink& sink, Bytes bytes) {
         const bool odd = swap_ % 2 != 0;
-        schedule_.serve(boards_.tray(odd ? rank() : partner, round), swap_, sink.mine, bytes);
-        schedule_.read({&boards_.tray(odd ? partner : rank(), round).cell, swap_, bytes, 0, bytes}, sink);
-    }
+const bool posted = bytes > Cell::inline_bytes && !boards_.trays_have_data();
+const Bytes stride = round_up(bytes, cache_line);
+if (posted && round == 0) schedule_.open(swaps_turn_, stride * (static_cast<Bytes>(std::bit_width<unsigned>(size())) - 1));
+schedule_.serve(boards_.tray(odd ? rank() : partner, round), swap_, sink.mine, bytes, round * stride);
+schedule_.read({&boards_.tray(odd ? partner : rank(), round).cell, swap_, bytes, 0, bytes, posted ? boards_.arena(partner) : nullptr}, sink);
+}
 
 private:
     Schedule& schedule_;
     Boards& boards_;
     Turn turn_ = 0;
     Turn swap_ = boards_.take_swap();
+Turn swaps_turn_ = boards_.take_turn();  // for one post with the data of all rounds, if the trays lack room
 };
 
 class Leaders {

@@ -11,25 +11,32 @@ Bytes cost_of(Bytes bytes) { return bytes + 128; }
 
 }  // namespace
 
-std::byte* Mail::open_piece(Peer& to, Stream& stream, Bytes bytes, Bytes call_bytes) {
+bool Mail::send_head(Peer& to, const PieceHead& head) {
+std::byte* piece = device_.outbox(to).try_append(ServiceId::collective, sizeof head);
+if (piece != nullptr) std::memcpy(piece, &head, sizeof head);
+device_.outbox(to).push();
+return piece != nullptr;
+}
+
+std::byte* Mail::open_piece(Peer& to, Stream& stream, Bytes bytes, CallLabel label) {
     const Bytes padded = round_up(bytes, packet_alignment);
     std::byte* piece = device_.outbox(to).try_append(ServiceId::collective, sizeof(PieceHead) + padded);
     if (piece == nullptr) return nullptr;
-    const PieceHead head{context_, call_bytes, static_cast<std::uint32_t>(bytes),
+    const PieceHead head{context_, label, 0, {}, static_cast<std::uint32_t>(bytes),
                          static_cast<std::uint32_t>(std::exchange(stream.owed, 0))};
     std::memcpy(piece, &head, sizeof head);
     std::memset(piece + sizeof head + bytes, 0, padded - bytes);
     return piece + sizeof head;
 }
 
-Bytes Mail::send(Peer& to, Data from, Bytes bytes, Bytes grain, Bytes call_bytes) {
+Bytes Mail::send(Peer& to, Data from, Bytes bytes, Bytes grain, CallLabel label) {
     Stream& stream = streams_[&to];
     const Bytes room = device_.outbox(to).limits().packet - Bytes{sizeof(PieceHead)} - packet_alignment;
     Bytes sent = 0;
     while (sent < bytes) {
         const Bytes length = std::min(bytes - sent, room - room % grain);
         if (cost_of(length) > stream.credit) break;
-        std::byte* piece = open_piece(to, stream, length, call_bytes);
+        std::byte* piece = open_piece(to, stream, length, label);
         if (piece == nullptr) break;
         (from + sent).pack(piece, length);
         stream.credit -= cost_of(length);
@@ -38,12 +45,15 @@ Bytes Mail::send(Peer& to, Data from, Bytes bytes, Bytes grain, Bytes call_bytes
     return sent;
 }
 
-Bytes Mail::take(Stream& stream, Bytes call_bytes, ByteView bytes) {
+Bytes Mail::take(Stream& stream, CallLabel label, ByteView bytes) {
     const Expected& expected = stream.expected;
     const Bytes length = std::min(std::ssize(bytes), expected.bytes - stream.received);
     if (length == 0) return 0;
-    if (call_bytes != expected.call_bytes) mismatch_ = call_bytes;
-    if (mismatch_) return 0;
+    if (!label.matches(expected.label)) mismatch_ = label;
+if (mismatch_) return 0;
+expected.traffic->merge(label.traffic());
+    BorrowedFloatModes modes;
+    modes.use(expected.modes);
     expected.sink.take(expected.reduction, bytes.data(), stream.received, length);
     stream.received += length;
     if (stream.received == expected.bytes) --expecting_;
@@ -59,15 +69,17 @@ void Mail::owe(Peer& to, Stream& stream, Bytes bytes) {
 bool Mail::arrived(Peer& from, const PieceHead& head, ByteView bytes) {
     Stream& stream = streams_[&from];
     stream.credit += head.credit;
-    if (bytes.empty()) return true;
-    const Bytes taken = stream.early.empty() ? take(stream, head.call_bytes, bytes) : 0;
+    if (head.stalled_call != 0) stalled_call_ = {head.stalled_call, head.label};
+if (head.disagreement.call != 0) disagreement_ = head.disagreement;
+if (bytes.empty()) return true;
+    const Bytes taken = stream.early.empty() ? take(stream, head.label, bytes) : 0;
     if (taken == std::ssize(bytes)) {
         owe(from, stream, taken);
         return true;
     }
     stream.early_bytes += cost_of(std::ssize(bytes));
     if (stream.early_bytes > window) return false;
-    stream.early.push_back({head.call_bytes, {bytes.begin(), bytes.end()}, taken});
+    stream.early.push_back({head.label, {bytes.begin(), bytes.end()}, taken});
     return true;
 }
 
@@ -79,7 +91,7 @@ bool Mail::expect(Peer& from, const Expected& expected) {
     if (expected.bytes > 0) ++expecting_;
     while (!stream.early.empty()) {
         Early& early = stream.early.front();
-        early.taken += take(stream, early.call_bytes, ByteView(early.bytes).subspan(early.taken));
+        early.taken += take(stream, early.label, ByteView(early.bytes).subspan(early.taken));
         if (early.taken < std::ssize(early.bytes)) break;
         stream.early_bytes -= cost_of(early.taken);
         owe(from, stream, early.taken);
@@ -88,15 +100,15 @@ bool Mail::expect(Peer& from, const Expected& expected) {
     return true;
 }
 
-std::optional<Bytes> Mail::announced(Peer& from) {
+std::optional<CallLabel> Mail::announced(Peer& from) {
     const Stream& stream = streams_[&from];
-    return stream.early.empty() ? std::nullopt : std::optional(stream.early.front().call_bytes);
+    return stream.early.empty() ? std::nullopt : std::optional(stream.early.front().label);
 }
 
 bool Mail::settle() {
     std::erase_if(creditors_, [this](Peer* peer) {
         Stream& stream = streams_[peer];
-        stream.listed = stream.owed >= window / 2 && open_piece(*peer, stream, 0, 0) == nullptr;
+        stream.listed = stream.owed >= window / 2 && open_piece(*peer, stream, 0, {}) == nullptr;
         return !stream.listed;
     });
     device_.push_all();

@@ -7,8 +7,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "collective/data.hpp"
+#include "collective/label.hpp"
 #include "device/device.hpp"
+#include "device/float_modes.hpp"
 
 namespace sidewire {
 
@@ -18,8 +19,10 @@ enum class ContextId : std::uint64_t {};
 // Precedes each piece of a stream, which is padded to packet_alignment.
 struct PieceHead {
     ContextId context;
-    Bytes call_bytes;      // the size of the sender's call
-    std::uint32_t bytes;   // 0 if the piece only returns credit
+    CallLabel label;
+std::uint64_t stalled_call;  // or 0
+Disagreement disagreement;
+    std::uint32_t bytes;   // 0 if the head is all that it says
     std::uint32_t credit;  // for what the sender has taken from the opposite stream
 };
 
@@ -35,22 +38,29 @@ public:
         Sink sink;
         Reduction reduction;
         Bytes bytes = 0;
-        Bytes call_bytes = 0;
+        CallLabel label{};
+HostTraffic* traffic = nullptr;  // merged with the sender's
+        FloatModes modes{};
     };
 
     Mail(Device& device, ContextId context) : device_(device), context_(context) {}
 
     // Sends as many whole grains as there is credit for, and returns their bytes.
-    Bytes send(Peer& to, Data from, Bytes bytes, Bytes grain, Bytes call_bytes);
+    Bytes send(Peer& to, Data from, Bytes bytes, Bytes grain, CallLabel label);
     // Says where the next bytes of a stream go. False until the last such wish for it has been met.
     bool expect(Peer& from, const Expected& expected);
-    // The size of the call that a stream's next bytes belong to, once they are here.
-    std::optional<Bytes> announced(Peer& from);
+    // The call that a stream's next bytes belong to, once they are here.
+    std::optional<CallLabel> announced(Peer& from);
     // Sends what is batched, and returns credit. True if all is gone and all expected bytes are in.
     bool settle();
-    // The size of another rank's call, if one turned out to differ from this rank's.
-    std::optional<Bytes> mismatch() const { return mismatch_; }
-    // After an error, so that nothing more is written to the call's buffers.
+    // Another rank's call, if one turned out to differ from this rank's.
+    std::optional<CallLabel> mismatch() const { return mismatch_; }
+    // See agreement.cpp. Each is false if there is no room to send.
+bool announce(Peer& to, StalledCall call) { return send_head(to, {context_, call.label, call.call, {}, 0, 0}); }
+bool announce(Peer& to, Disagreement found) { return send_head(to, {context_, {}, 0, found, 0, 0}); }
+StalledCall stalled_call() const { return stalled_call_; }
+Disagreement disagreement() const { return disagreement_; }
+// After an error, so that nothing more is written to the call's buffers.
     void abandon();
 
     // False if the sender has overrun the window.
@@ -58,7 +68,7 @@ public:
 
 private:
     struct Early {
-        Bytes call_bytes;
+        CallLabel label;
         std::vector<std::byte> bytes;
         Bytes taken;
     };
@@ -72,8 +82,9 @@ private:
         Bytes early_bytes = 0;
     };
 
-    std::byte* open_piece(Peer& to, Stream& stream, Bytes bytes, Bytes call_bytes);
-    Bytes take(Stream& stream, Bytes call_bytes, ByteView bytes);
+    bool send_head(Peer& to, const PieceHead& head);
+std::byte* open_piece(Peer& to, Stream& stream, Bytes bytes, CallLabel label);
+    Bytes take(Stream& stream, CallLabel label, ByteView bytes);
     void owe(Peer& to, Stream& stream, Bytes bytes);
 
     Device& device_;
@@ -81,7 +92,9 @@ private:
     std::unordered_map<Peer*, Stream> streams_;
     std::vector<Peer*> creditors_;
     int expecting_ = 0;
-    std::optional<Bytes> mismatch_;
+StalledCall stalled_call_;
+Disagreement disagreement_;
+    std::optional<CallLabel> mismatch_;
 };
 
 }  // namespace sidewire

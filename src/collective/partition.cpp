@@ -63,8 +63,8 @@ private:
     Bytes offer_bytes(int rank) const { return slice_.bytes - length(rank); }
 
     Excerpt part(int owner, int offerer) const {
-        return {&schedule_.party.boards.cell(offerer, offered_), offered_, offer_bytes(offerer),
-                start(owner) - (owner > offerer ? length(offerer) : 0), length(owner)};
+        return schedule_.part_of_post(offerer, offered_, offer_bytes(offerer),
+                start(owner) - (owner > offerer ? length(offerer) : 0), length(owner));
     }
     Excerpt result_of(int owner) const { return part(owner, after(owner, 1)); }
 

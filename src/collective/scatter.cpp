@@ -148,7 +148,7 @@ private:
     void read_from_agent() {
         const Turn turn = schedule_.party.boards.take_turn();
         const Bytes offset = offset_in_post(schedule_.party.boards.rank());
-        schedule_.read({&schedule_.party.boards.cell(agent_index(), turn), turn, post_bytes(), offset, kept_},
+        schedule_.read(schedule_.part_of_post(agent_index(), turn, post_bytes(), offset, kept_),
                        {destination()});
         schedule_.release(turn + 1);
     }

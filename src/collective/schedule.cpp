@@ -7,12 +7,17 @@ namespace {
 
 // Few enough that one-sided requests are served in between, and that a nonblocking call returns soon.
 constexpr int stages_at_a_time = 8;
-constexpr Bytes most_scratch_kept = Bytes{1} << 20;
+// Any more is left to malloc to keep, once for all communicators.
+constexpr Bytes most_scratch_kept = Bytes{4} << 10;
 
 }  // namespace
 
-void Schedule::start(const Call& call) {
-    work.call = call;
+void Schedule::start(const Call& call, HostTraffic traffic) {
+work.call = call;
+work.traffic = traffic;
+++calls_;
+fruitless_advances_ = 0;
+next_comparison_ = {};
     phase_count_ = phase_ = 0;
     first_turn_ = party.boards.next_turn();
     switch (call.kind) {
@@ -29,6 +34,7 @@ bool Schedule::advance() {
         if (const auto theirs = party.mail->mismatch()) disagree(*theirs);
     }
     if (over) finish();
+else if (++fruitless_advances_ % 256 == 0) [[unlikely]] compare_calls();
     return over;
 }
 
@@ -70,7 +76,8 @@ bool Schedule::run_steps() {
 void Schedule::finish() {
     // These depend on every rank, so all have begun this call, and are done with the ones before.
     if (work.call.kind != Collective::scatter) party.boards.all_released(first_turn_);
-    if (scratch_bytes_ <= most_scratch_kept) return;
+    party.boards.end_call();
+if (scratch_bytes_ <= most_scratch_kept) return;
     scratch_.reset();
     scratch_bytes_ = 0;
 }
@@ -83,16 +90,15 @@ std::byte* Schedule::scratch(Bytes bytes) {
     return scratch_.get();
 }
 
-void Schedule::disagree(Bytes theirs) const {
-    fail(ErrorClass::truncate, "the ranks' calls differ: this one has ", work.bytes, " bytes, and another ",
-         theirs);
-}
-
-std::byte* Schedule::find(const Excerpt& excerpt) const {
-    if (!excerpt.cell->holds(excerpt.turn)) return nullptr;
-    if (excerpt.cell->call_bytes != work.bytes) disagree(excerpt.cell->call_bytes);
-    std::byte* theirs = excerpt.cell->post(excerpt.post_bytes) + excerpt.offset;
-    prefetch(theirs, excerpt.bytes);
+std::byte* Schedule::find(const Excerpt& excerpt) {
+Cell& cell = *excerpt.cell;
+if (!cell.holds(excerpt.turn)) return nullptr;
+if (!cell.label.matches(label())) disagree(cell.label);
+work.traffic.merge(cell.label.traffic());
+std::byte* theirs = excerpt.post_bytes <= Cell::inline_bytes ? cell.content.data()
+ : excerpt.arena != nullptr ? &excerpt.arena->get<std::byte>(cell.place) : reinterpret_cast<Tray&>(cell).data();
+theirs += excerpt.offset;
+prefetch(theirs, excerpt.bytes);
     return theirs;
 }
 
@@ -110,7 +116,7 @@ bool Schedule::attempt(const Amend& step) {
 
 bool Schedule::attempt(Send& step) {
     const Bytes sent =
-        party.mail->send(*step.to, step.from, step.bytes, work.call.reduction.grain(), work.bytes);
+        party.mail->send(*step.to, step.from, step.bytes, work.call.reduction.grain(), label());
     step.from = step.from + sent;
     step.bytes -= sent;
     moved_ |= sent > 0;
@@ -118,22 +124,28 @@ bool Schedule::attempt(Send& step) {
 }
 
 bool Schedule::attempt(const Receive& step) {
-    return party.mail->expect(*step.from, {step.sink, work.call.reduction, step.bytes, work.bytes});
+    return party.mail->expect(*step.from,
+                              {step.sink, work.call.reduction, step.bytes, label(), &work.traffic, float_modes()});
 }
 
 bool Schedule::attempt(const Barrier& /*step*/) { return party.mail->settle(); }
 
+void Schedule::learn(CallLabel theirs) {
+if (theirs.kind() != work.call.kind) disagree(theirs);
+work.bytes = theirs.bytes();
+}
+
 bool Schedule::attempt(const LearnOnNode& step) {
     const Cell& cell = party.boards.cell(step.from, step.turn);
     if (!cell.holds(step.turn)) return false;
-    work.bytes = cell.call_bytes;
+    learn(cell.label);
     return true;
 }
 
 bool Schedule::attempt(const Learn& step) {
-    const auto bytes = party.mail->announced(*step.from);
-    if (bytes) work.bytes = *bytes;
-    return bytes.has_value();
+    const auto theirs = party.mail->announced(*step.from);
+if (theirs) learn(*theirs);
+return theirs.has_value();
 }
 
 }  // namespace sidewire

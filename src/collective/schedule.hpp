@@ -37,7 +37,8 @@ struct Excerpt {
     Turn turn;
     Bytes post_bytes;
     Bytes offset;
-    Bytes bytes;
+Bytes bytes;
+ArenaView* arena;  // the writer's; null if the post lies in a tray
 };
 
 class Schedule {
@@ -53,13 +54,14 @@ public:
         std::byte* result = nullptr;
         Buffer blocks{};      // at the root of a scatter: all of them,
         Buffer own_block{};   // and its own
-        bool pulled = false;  // no slices need pass this rank
+        HostTraffic traffic{};  // as far as this rank has heard
+bool pulled = false;  // no slices need pass this rank
     };
 
     Party party;
     Work work;
 
-    void start(const Call& call);
+    void start(const Call& call, HostTraffic traffic = {});
     // Runs until a step has to wait, or for a few stages. True once the call is over.
     bool advance();
     // Whether any step has got further since the last time of asking.
@@ -73,7 +75,10 @@ public:
             throw Error(*std::exchange(shortfall_, std::nullopt));
     }
 
-    // ---- For algorithms ----
+    // After a failure: whether all ranks have failed in this same call, so that the host can take the next.
+bool failed_on_all() const { return disagreement_.only_counts != 0; }
+
+// ---- For algorithms ----
 
     void then(Phase phase) { phases_[phase_count_++] = phase; }
     void fall_short(const Error& error) { shortfall_ = error; }
@@ -94,12 +99,11 @@ public:
     void read(const Excerpt& excerpt, const Sink& sink) { add(Read{excerpt, sink}); }
     // Reduces this rank's bytes into the post itself.
     void amend(const Excerpt& excerpt, const std::byte* mine) { add(Amend{excerpt, mine}); }
-    void serve(Tray& tray, Turn swap, const std::byte* from, Bytes bytes) {
-        add(Serve{&tray, swap, from, bytes});
-    }
-    Excerpt whole_post(int from, Turn turn, Bytes bytes) const {
-        return {&party.boards.cell(from, turn), turn, bytes, 0, bytes};
-    }
+    // A tray that has no room for the bytes points to them, at `offset` in the open post.
+void serve(Tray& tray, Turn swap, const std::byte* from, Bytes bytes, Bytes offset) { add(Serve{&tray, swap, from, bytes, offset}); }
+    Excerpt part_of_post(int from, Turn turn, Bytes post_bytes, Bytes offset, Bytes bytes) const {
+return {&party.boards.cell(from, turn), turn, post_bytes, offset, bytes, party.boards.arena(from)}; }
+Excerpt whole_post(int from, Turn turn, Bytes bytes) const { return part_of_post(from, turn, bytes, 0, bytes); }
     // Lets the others reuse the turns before this one.
     void release(Turn turn) { add(Release{turn}); }
 
@@ -120,7 +124,7 @@ private:
     struct Publish { Turn turn; Bytes bytes; };
     struct Read { Excerpt excerpt; Sink sink; };
     struct Amend { Excerpt excerpt; const std::byte* mine; };
-    struct Serve { Tray* tray; Turn swap; const std::byte* from; Bytes bytes; };
+    struct Serve { Tray* tray; Turn swap; const std::byte* from; Bytes bytes; Bytes offset; };
     struct Release { Turn turn; };
     struct Send { Peer* to; Data from; Bytes bytes; };
     struct Receive { Peer* from; Sink sink; Bytes bytes; };
@@ -147,17 +151,22 @@ private:
         return true;
     }
     bool attempt(const Publish& step) {
-        party.boards.cell(party.boards.rank(), step.turn).publish(step.turn, post_, work.bytes);
-        if (step.bytes > Cell::inline_bytes) party.boards.claim_ahead(step.bytes);
-        return true;
-    }
-    bool attempt(const Serve& step) {
-        std::byte* room = step.tray->room(step.bytes);
-        Data(step.from).pack(room, step.bytes);
-        step.tray->cell.publish(step.swap, room, work.bytes);
-        return true;
-    }
-    bool attempt(const Release& step) {
+Cell& cell = party.boards.cell(party.boards.rank(), step.turn);
+const bool is_long = step.bytes > Cell::inline_bytes;
+if (is_long) cell.place = party.boards.place_of(post_);
+cell.publish(step.turn, label());
+if (is_long) party.boards.claim_ahead(step.bytes);
+return true;
+}
+bool attempt(const Serve& step) {
+Cell& cell = step.tray->cell;
+std::byte* room = step.bytes <= Cell::inline_bytes ? cell.content.data() : step.tray->data();
+if (step.bytes > Cell::inline_bytes && !party.boards.trays_have_data()) cell.place = party.boards.place_of(room = post_ + step.offset);
+Data(step.from).pack(room, step.bytes);
+cell.publish(step.swap, label());
+return true;
+}
+bool attempt(const Release& step) {
         party.boards.release(step.turn);
         return true;
     }
@@ -171,11 +180,19 @@ private:
 
     Peer* partner(int rank);
     void reset_partners();
-    std::byte* find(const Excerpt& excerpt) const;
+    std::byte* find(const Excerpt& excerpt);
+CallLabel label() const { return {work.call.kind, work.bytes, work.traffic}; }
+void learn(CallLabel theirs);
     bool run_steps();
     bool run_stages();
     void finish();
-    [[noreturn]] void disagree(Bytes theirs) const;
+    
+// In agreement.cpp.
+void compare_calls();
+bool is_leader_among_nodes() const { return party.boards.rank() == 0 && party.roster.nodes() > 1; }
+Peer& leader_after(int round) const;
+[[noreturn]] void disagree(CallLabel theirs);
+[[noreturn]] void give_up(Disagreement found, const std::string& detail);
 
     std::array<Phase, 6> phases_{};
     int phase_count_ = 0;
@@ -186,6 +203,11 @@ private:
     std::vector<int> partners_;
     std::byte* post_ = nullptr;  // the one that is open
     Turn first_turn_ = 0;
+std::uint64_t calls_ = 0;
+std::uint64_t stalled_call_ = 0;  // the last that the next leader was told of
+unsigned fruitless_advances_ = 0;
+Clock::time_point next_comparison_{};
+Disagreement disagreement_{};
     bool moved_ = false;
     std::optional<Error> shortfall_;
     std::unique_ptr<std::byte[]> scratch_;

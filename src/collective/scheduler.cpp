@@ -35,13 +35,21 @@ void Scheduler::dispose(Communicator* communicator) {
     const std::unique_ptr<Communicator> owned(communicator);
     Party& party = owned->schedule_.party;
     if (party.mail != nullptr) mail_.erase(owned->context_);
-    party.boards.leave();
-    if (owned->board_)
-        retired_.push_back({std::move(owned->board_), static_cast<int>(party.roster.neighbours().size())});
-    std::erase_if(retired_, [](const Retired& retired) {
-        const auto& head = *reinterpret_cast<BoardHead*>(retired.board.get());
-        return head.leavers.load(std::memory_order_acquire) == retired.readers;
-    });
+    if (owned->board_size_ == BoardSize::roomy) roomy_boards_.fetch_sub(1, std::memory_order_relaxed);
+if (party.boards.size() == 1) return;
+retired_.push_back({std::move(owned->board_), party.boards.size(), party.boards.leave()});
+// A rank that frees thousands before its neighbours do must not look at all of them each time.
+if (retired_.size() > retired_left_ + retired_left_ / 4) free_retired_boards();
+}
+
+void Scheduler::free_retired_boards() {
+std::erase_if(retired_, [this](const Retired& retired) {
+const auto& head = *reinterpret_cast<BoardHead*>(retired.board.get());
+if (head.leavers.load(std::memory_order_acquire) != retired.readers) return false;
+areas_.give_back(retired.areas);
+return true;
+});
+retired_left_ = retired_.size();
 }
 
 Mail& Scheduler::mail(ContextId context) {
@@ -71,7 +79,7 @@ bool Scheduler::serve(Peer& from, ByteView request, ByteSpan reply) {
         const Bytes padded = round_up(head.bytes, packet_alignment);
         if (padded > std::ssize(request)) return false;
         // Credit may come for a communicator that is gone.
-        const bool wanted = head.bytes > 0 || mail_.contains(head.context);
+        const bool wanted = head.bytes > 0 || head.disagreement.call != 0 || mail_.contains(head.context);
         if (wanted && !mail(head.context).arrived(from, head, request.first(head.bytes))) return false;
         request = request.subspan(padded);
     }

@@ -11,6 +11,10 @@ libcore_la_SOURCES += \
 	src/device/dissemination.hpp \
 	src/device/error.hpp \
 	src/device/fifo.hpp \
+	src/device/float_modes.hpp \
+	src/device/host_progress.cpp \
+	src/device/host_progress.hpp \
+	src/device/host_sends.h \
 	src/device/liveness.cpp \
 	src/device/liveness.hpp \
 	src/device/loaded_libraries.cpp \

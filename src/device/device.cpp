@@ -64,7 +64,7 @@ void Device::watch_for_stalls() {
 
 void Device::breathe() {
     if (serving()) progress();
-    host_.progress();
+    host_progress_.drain();
     if (oversubscribed()) sched_yield();
 }
 

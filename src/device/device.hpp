@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "device/directory.hpp"
+#include "device/host_progress.hpp"
 #include "device/network/network.hpp"
 #include "device/node/node.hpp"
 #include "device/request.hpp"
@@ -14,14 +15,6 @@ namespace sidewire {
 
 class Liveness;
 class ProgressThread;
-
-// What the device needs of the MPI library that it runs in.
-struct Host {
-    bool threads = false;  // several of the program's threads may call at once
-    // Moves the host's own traffic along. Called from the program's threads, without the device's lock.
-    std::function<void()> progress = [] {};
-    bool polls_device = false;  // in all its own waits
-};
 
 // A layer's end of the channels. Called with the device's lock held, perhaps on the progress thread,
 // so it neither waits, throws nor touches the host.
@@ -49,6 +42,7 @@ public:
 
     const Settings& settings() const { return settings_; }
     const Host& host() const { return host_; }
+    HostProgress& host_progress() { return host_progress_; }
     Arena& arena() { return arena_; }
     Directory& directory() { return directory_; }
     Peer& self() { return directory_.self(); }
@@ -126,6 +120,7 @@ private:
     bool service_moved_ = false;
     Settings settings_;
     Host host_;
+    HostProgress host_progress_{host_};
     TransportMaker make_transport_;
     std::array<Service*, service_count> services_{};
     Arena arena_;

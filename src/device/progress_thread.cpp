@@ -1,5 +1,6 @@
 #include "device/progress_thread.hpp"
 
+#include <link.h>
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -39,6 +40,20 @@ void ask_for_short_slice() {
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+// The default follows `ulimit -s`, which jobs set to gigabytes. Thread-local variables come out of it too.
+std::size_t stack_bytes() {
+    std::size_t bytes = 1 << 20;
+    dl_iterate_phdr(
+        [](dl_phdr_info* library, std::size_t /*size*/, void* sum) {
+            for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum))
+                if (segment.p_type == PT_TLS)
+                    *static_cast<std::size_t*>(sum) += segment.p_memsz + segment.p_align;
+            return 0;
+        },
+        &bytes);
+    return bytes;
+}
+
 }  // namespace
 
 struct ProgressThread::Nap {
@@ -50,13 +65,22 @@ struct ProgressThread::Nap {
 ProgressThread::ProgressThread(Device& device)
     : device_(device), bell_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd")) {
     const SignalsBlocked blocked;
-    thread_ = std::thread([this] { run(); });
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, stack_bytes());
+    const auto start = [](void* self) -> void* {
+        static_cast<ProgressThread*>(self)->run();
+        return nullptr;
+    };
+    errno = pthread_create(&thread_, &attributes, start, this);
+    pthread_attr_destroy(&attributes);
+    checked(errno != 0 ? -1 : 0, "start the progress thread");
 }
 
 ProgressThread::~ProgressThread() {
     stopping_ = true;
     eventfd_write(bell_.get(), 1);
-    thread_.join();
+    pthread_join(thread_, nullptr);
 }
 
 void ProgressThread::rouse() {

@@ -1,7 +1,8 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
-#include <thread>
 
 #include "device/descriptor.hpp"
 
@@ -38,7 +39,7 @@ private:
     bool roused_ = false;                // likewise
     bool batch_opened_ = false;          // likewise
     std::atomic<bool> stopping_{false};  // orders nothing
-    std::thread thread_;
+    pthread_t thread_{};
 };
 
 }  // namespace sidewire

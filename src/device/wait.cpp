@@ -57,15 +57,21 @@ Waiting::~Waiting() {
         count(Counter::wait_nanoseconds, std::chrono::nanoseconds(Clock::now() - since_).count());
 }
 
+bool Waiting::poll_if_unlocked() {
+    const Device::Guard own = device_.try_lock();
+    return own && device_.poll_attentively();
+}
+
+void Waiting::poll_host(Device::Guard& guard) {
+    const bool held = guard.owns_lock();
+    if (held) guard.unlock();
+    device_.host_progress().poll();
+    if (held) guard.lock();
+}
+
 void Waiting::pause_slowly(Device::Guard& guard) {
     const bool held = guard.owns_lock();
     const bool crowded = device_.oversubscribed() || device_.lock_is_wanted();
-    if (!held && !crowded && ++spins_ % (device_.serving() ? spins_between_rests : 1024) != 0) {
-        if (!device_.serving()) return;
-        if (const Device::Guard own = device_.try_lock()) served_ |= device_.poll_attentively();
-        return;
-    }
-
     const auto now = Clock::now();
     if (since_ == Clock::time_point{}) since_ = now;
     if (held) {
@@ -90,13 +96,11 @@ void Waiting::attend(Clock::time_point now) {
 
 void Waiting::rest(Clock::time_point now, bool crowded) {
     const bool served = std::exchange(served_, false);
-    // Where cores are shared the host yields too, so it gets only some turns; and what has just arrived may
-    // end the wait.
-    if (crowded && ++crowded_rests_ % 8 != 0) {
-        if (!served) device_.node().yield_between_polls();
-        return;
-    }
-    device_.host().progress();
+    HostProgress& host = device_.host_progress();
+    // What has just arrived may end the wait.
+    if (crowded && served && spins_ % 8 != 0) return;
+    host.drain();
+    polls_host_ = host.has_traffic() && (!served || host.busy());
     // A rank that is serving others is not idle, and each yield would hold one of them up.
     if (served || idle_since_ == Clock::time_point{}) idle_since_ = now;
     if (crowded || now - idle_since_ > (device_.host().threads ? yield_to_threads_after : yield_after))

@@ -36,16 +36,23 @@ public:
 
     // The guard holds the lock again afterwards if it did before.
     void pause(Device::Guard& guard) {
-        if (guard && ++spins_ % spins_between_rests != 0 && !device_.oversubscribed() &&
-            !device_.lock_is_wanted()) [[likely]]
-            served_ |= device_.poll_attentively();
-        else
-            pause_slowly(guard);
+        if (++spins_ % (guard || device_.serving() ? spins_while_serving : spins_otherwise) == 0 ||
+            device_.oversubscribed() || device_.lock_is_wanted()) [[unlikely]]
+            return pause_slowly(guard);
+        if (guard ? device_.poll_attentively() : device_.serving() && poll_if_unlocked()) {
+            served_ = true;
+            polls_host_ = device_.host_progress().busy();
+        }
+        if (polls_host_) poll_host(guard);
     }
 
 private:
-    static constexpr unsigned spins_between_rests = 64;
+    // Between rests. A shorter wait is left undisturbed, unless the host is busy.
+    static constexpr unsigned spins_while_serving = 64;
+    static constexpr unsigned spins_otherwise = 512;
 
+    bool poll_if_unlocked();
+    void poll_host(Device::Guard& guard);
     void pause_slowly(Device::Guard& guard);
     void attend(Clock::time_point now);
     void rest(Clock::time_point now, bool crowded);
@@ -53,8 +60,9 @@ private:
     Device& device_;
     Vigil vigil_;
     unsigned spins_ = 0;
-    unsigned crowded_rests_ = 0;
+
     bool served_ = false;
+    bool polls_host_ = device_.host_progress().busy();  // at every spin, as its own wait would
     Clock::time_point since_{};
     Clock::time_point idle_since_{};
     Lookout lookout_;

@@ -76,6 +76,8 @@ public:
         Bytes disp_unit;
     };
     Memory memory_of(int rank);
+    // Whether it can be addressed or not.
+    Bytes size_of(int rank);
     void* base() const { return exposure_.base; }
     const WindowSpec& spec() const { return spec_; }
     const Team& team() const { return *team_; }
@@ -155,18 +157,17 @@ private:
     void end_active_epoch();
 
     void acquire(int rank, LockMode mode);
-    void breathe();
+    void pace();
+    void make_progress();
     void finish_flush(Completion completion);
 
     SparseTable<Target> targets_;
     int ranks_;
     std::atomic<Epoch> epoch_{Epoch::none};
     std::atomic<int> locks_held_{0};
-    // Calls left until one also drives progress. Threads may race on these, which only shifts that call.
-    std::atomic<int> until_breath_{0};
-    std::atomic<int> breath_gap_{0};
-    std::atomic<int> since_host_{0};
-    int calls_per_breath_ = 0;  // at most
+    Pacer pacer_;
+    std::atomic<int> calls_since_yield_{0};  // orders nothing
+    int calls_per_poll_ = 0;                 // at most
     bool threads_;
     PoliteLock epoch_lock_;
 

@@ -227,6 +227,12 @@ void Window::detach(const void* base) {
     if (team_->has_remote()) messenger_.retire(*team_, reinterpret_cast<Bytes>(base));
 }
 
+Bytes Window::size_of(int rank) {
+    const Target& of = target(rank);
+    unit_of(rank);
+    return of.size;
+}
+
 Window::Memory Window::memory_of(int rank) {
     const Target& of = target(rank);
     const Bytes unit = unit_of(rank);

@@ -92,12 +92,14 @@ void Window::complete() {
         signal(rank, Signals::completes());
     }
     end_active_epoch();
+    pace();
 }
 
 void Window::wait() {
     if (!posted_) fail(ErrorClass::rma_sync, "cannot wait without MPI_Win_post");
     await(Signals::completes(), completes_expected_, {team_.get(), any_rank, true, &post_group_});
     posted_ = false;
+    device_.host_progress().drain();
 }
 
 bool Window::test() {
@@ -107,6 +109,8 @@ bool Window::test() {
     if (posted_) {
         const Device::Guard guard = device_.lock();
         post_lookout_.check(device_, {team_.get(), any_rank, true, &post_group_}, Clock::now());
+    } else {
+        device_.host_progress().drain();
     }
     return !posted_;
 }

@@ -267,7 +267,7 @@ private:
 
         needs_messages = needs_messages && team_.size() > 1;
         if (needs_messages) prepare_messages(offers);
-        window_.calls_per_breath_ = needs_messages ? 64 : 1024;
+        window_.calls_per_poll_ = needs_messages ? 64 : 1024;
         return true;
     }
 

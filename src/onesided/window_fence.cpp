@@ -103,6 +103,7 @@ void Window::fence(bool epoch_follows) {
     if (epoch() == Epoch::fence_in_use) enter(Epoch::fenced);
     require_no_access_epoch("fence");
     if (device_.node().mailbox().asked_to_serve.load(std::memory_order_relaxed)) device_.start_serving();
+    
     ++barriers_;
     if (fence_style_ == FenceStyle::gated)
         gated_fence();
@@ -110,6 +111,7 @@ void Window::fence(bool epoch_follows) {
         answered_fence();
     enter(epoch_follows ? Epoch::fenced : Epoch::none);
     end_active_epoch();
+    device_.host_progress().drain();
 }
 
 void Window::close() {
@@ -118,6 +120,7 @@ void Window::close() {
     messenger_.drain();
     ++barriers_;
     barrier();
+    device_.host_progress().drain();
 }
 
 }  // namespace sidewire

@@ -94,13 +94,15 @@ template <Verb verb>
     return send_plain<verb>(rank, copy, wants_request);
 }
 
+// A program may spin on calls that need not wait, for a rank that needs our progress or the host's.
+inline void Window::pace() {
+    if (pacer_.due()) [[unlikely]]
+        make_progress();
+}
+
 inline void Window::finish_flush(Completion completion) {
     if (completion == Completion::remote) store_order::at_flush(spec_.flavour == Flavour::shared);
-    // A program may spin on an operation and its flush, waiting for a rank that needs our progress.
-    const int left = until_breath_.load(std::memory_order_relaxed);
-    until_breath_.store(left - 1, std::memory_order_relaxed);
-    if (left <= 0) [[unlikely]]
-        breathe();
+    pace();
 }
 
 inline void Window::flush(int rank, Completion completion) {

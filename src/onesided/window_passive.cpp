@@ -73,17 +73,14 @@ void Window::unlock_all() {
 }
 
 // A rank that is busy with its own memory looks for requests more often while it finds some.
-void Window::breathe() {
-    constexpr auto relaxed = std::memory_order_relaxed;
-    const int gap = breath_gap_.load(relaxed);
+void Window::make_progress() {
+    const int gap = pacer_.gap();
     const bool found = device_.serving() && device_.progress();
-    const int next_gap = found ? 0 : std::min(gap + gap / 4 + 1, calls_per_breath_);
-    breath_gap_.store(next_gap, relaxed);
-    until_breath_.store(next_gap, relaxed);
-
-    const int calls = since_host_.load(relaxed) + gap + 1;
-    since_host_.store(calls > calls_per_breath_ ? 0 : calls, relaxed);
-    if (calls > calls_per_breath_) device_.breathe();
+    pacer_.restart(std::min(device_.host_progress().pace(gap), found ? 0 : calls_per_poll_));
+    if (!device_.oversubscribed()) return;
+    const int calls = calls_since_yield_.load(std::memory_order_relaxed) + gap + 1;
+    calls_since_yield_.store(calls > calls_per_poll_ ? 0 : calls, std::memory_order_relaxed);
+    if (calls > calls_per_poll_) sched_yield();
 }
 
 // Programs spin on this while they wait for a rank's operation, or for a rank that needs this core.

@@ -14,6 +14,15 @@ namespace {
 constexpr const char* subject = "collectives are";
 constexpr int introduction_bytes = sizeof(Introduction);
 
+// The fewest that one poll takes in, if they are there.
+#ifdef OPEN_MPI
+constexpr Count messages_per_poll = 16;
+#else
+constexpr Count messages_per_poll = 1;
+#endif
+constexpr Count most_polls = 4;
+constexpr int barriers_between_tries = 31;
+
 std::string gpu_reason(int rank) {
     return text("rank ", rank, " has a GPU runtime loaded, so its buffers may be GPU memory");
 }
@@ -81,47 +90,92 @@ bool HostCollectives::decline(const char* why) {
     return false;
 }
 
-bool HostCollectives::join(bool blocking) {
+// One exchange also introduces the sequence of nonblocking calls, if it costs little and no rank has begun
+// that.
+bool HostCollectives::open_blocking() {
     Runtime& runtime = Runtime::get();
-    auto team = blocking ? runtime.team_of(comm_) : runtime.known_team(comm_);
+    const auto team = runtime.team_of(comm_);
     if (!team) return false;
-    communicator_ = scheduler_->make(std::move(team), gpu_runtime_loaded());
-    if (!blocking) return true;
-    check_host(PMPI_Allgather(&communicator_->introduction(), introduction_bytes, MPI_BYTE,
-                              communicator_->introductions()->data(), introduction_bytes, MPI_BYTE, comm_));
-    introduced_ = true;
+    Scheduler::Handle first = scheduler_->make(team, gpu_runtime_loaded());
+    Scheduler::Handle second;
+    if (!nonblocking_ && scheduler_->has_roomy_boards_left()) second = scheduler_->make(team, false);
+    const auto all = HostBootstrap(comm_).allgather(
+        std::array{first->introduction(), second ? second->introduction() : Introduction{}});
+    const auto open = [&](Communicator& sequence, int which) {
+        std::ranges::transform(all, sequence.introductions()->begin(),
+                               [&](const auto& both) { return both[which]; });
+        return sequence.open_now();
+    };
+    const auto can_open = [&](int which) {
+        return std::ranges::all_of(all, [&](const auto& both) { return both[which].is_complete(); });
+    };
+    if (!can_open(0)) {
+        blocking_refusal_ = "a rank has no shared memory left";
+    } else if (const std::optional<int> gpu_rank = open(*first, 0)) {
+        refusal_ = gpu_reason(*gpu_rank);
+        runtime.note_hand_over(subject, refusal_, rank_ == 0);
+    } else if (can_open(1)) {
+        open(*second, 1);
+        nonblocking_ = std::move(second);
+        introduced_ = true;
+    }
+    blocking_ = std::move(first);
     return true;
 }
 
-// Only in a blocking call do all ranks know that they have heard from all.
+bool HostCollectives::open_nonblocking() {
+    if (auto team = Runtime::get().known_team(comm_)) nonblocking_ = scheduler_->make(std::move(team), false);
+    return nonblocking_ != nullptr;
+}
+
 bool HostCollectives::can_serve(bool blocking) {
-    if (size_ == 1) return false;
+    if (size_ == 1 || in_host_barrier_) return false;
+    if (blocking ? !blocking_ && !open_blocking() : !nonblocking_ && refusal_.empty() && !open_nonblocking())
+        return decline("its communicator has processes that may lack Sidewire");
     if (!refusal_.empty()) return decline(refusal_.c_str());
-    if (!communicator_ && !join(blocking))
-        return decline("its communicator spans several jobs, and has had no blocking call yet");
-    const std::optional<int> gpu_rank = blocking ? communicator_->settle() : std::nullopt;
-    if (gpu_rank) {
-        refusal_ = gpu_reason(*gpu_rank);
-        Runtime::get().note_hand_over(subject, refusal_, rank_ == 0);
-        return decline(refusal_.c_str());
-    }
+    if (blocking && !blocking_refusal_.empty()) return decline(blocking_refusal_.c_str());
     count(Counter::collectives);
     return true;
 }
 
+HostTraffic HostCollectives::run(const Call& call) try { return blocking_->run(call); } catch (const Error&) {
+    if (blocking_->failed_on_all()) blocking_refusal_ = "the ranks' counts differed in an earlier call";
+    throw;
+}
+
+// A host's own barrier follows the messages that were sent before it, and programs probe for those
+// afterwards. A few lie in this rank's queues by now. Of more, some may be with their senders still, or on a
+// network, and then only that barrier is sure to bring them.
+void HostCollectives::take_in_messages(HostTraffic traffic, bool exactly) {
+    if (traffic.sends == 0) return;
+    const Count polls = (Count{traffic.sends} * (size_ - 1) + messages_per_poll - 1) / messages_per_poll;
+    if (exactly && (polls > most_polls || blocking_->team().has_remote())) {
+        in_host_barrier_ = true;
+        const int code = PMPI_Barrier(comm_);
+        in_host_barrier_ = false;
+        // Two barriers cost more than the host's alone, but a rank that is blocked in the host is slow to
+        // serve others.
+        if (traffic.serves == 0) barriers_for_host_ = barriers_between_tries;
+        return check_host(code);
+    }
+    HostProgress& host = scheduler_->device().host_progress();
+    for (Count poll = 0; poll < std::min(polls, most_polls); ++poll) host.poll();
+    if (polls > most_polls) host.drain();
+}
+
 void HostCollectives::perform(const Call& call, Request** pending) {
     if (pending == nullptr)
-        communicator_->run(call);
+        take_in_messages(run(call), call.kind == Collective::barrier);
     else if (introduced_)
-        *pending = communicator_->start(call);
+        *pending = nonblocking_->start(call);
     else
         perform(call, pending, std::make_shared<Extras>());
 }
 
 void HostCollectives::perform(const Call& call, Request** pending, std::shared_ptr<Extras> extras) {
-    if (!std::exchange(introduced_, true)) {
-        extras->introductions = communicator_->introductions();
-        extras->own = communicator_->introduction();
+    if (pending != nullptr && !std::exchange(introduced_, true)) {
+        extras->introductions = nonblocking_->introductions();
+        extras->own = nonblocking_->introduction();
         check_host(PMPI_Iallgather(&extras->own, introduction_bytes, MPI_BYTE, extras->introductions->data(),
                                    introduction_bytes, MPI_BYTE, comm_, &extras->gathering));
     }
@@ -137,8 +191,12 @@ void HostCollectives::perform(const Call& call, Request** pending, std::shared_p
 }
 
 bool HostCollectives::barrier() {
+    if (barriers_for_host_ > 0) {
+        --barriers_for_host_;
+        return decline("the barriers before it had to wait for the host's messages");
+    }
     if (!can_serve(true)) return false;
-    communicator_->run({});
+    perform({}, nullptr);
     return true;
 }
 
@@ -185,6 +243,9 @@ bool HostCollectives::scatter(const HostBuffer& from, const HostBuffer& to, int 
     // Then no rank has any data. Open MPI does not even pass such a call on, so it must leave no trace.
     if (sends ? source.empty : destination.empty) return true;
     if (receives && destination.empty) fail(ErrorClass::truncate, "the root has no room for its own block");
+    // Opening would make the root wait for all ranks, which the host's scatter need not.
+    if (pending == nullptr && !blocking_ && size_ > 1)
+        return decline("its communicator has had no barrier, allreduce or window yet");
     if (!can_serve(pending == nullptr)) return false;
 
     Call call{Collective::scatter, {}, root};

@@ -30,7 +30,10 @@ private:
     struct Extras;
 
     bool can_serve(bool blocking);
-    bool join(bool blocking);
+    bool open_blocking();
+    bool open_nonblocking();
+    HostTraffic run(const Call& call);
+    void take_in_messages(HostTraffic traffic, bool exactly);
     void perform(const Call& call, Request** pending);
     void perform(const Call& call, Request** pending, std::shared_ptr<Extras> extras);
     bool decline(const char* why);
@@ -40,9 +43,15 @@ private:
     MPI_Comm comm_;
     int rank_ = 0;
     int size_ = 0;
-    bool introduced_ = false;
-    std::string refusal_;  // why all further calls are the host's
-    Scheduler::Handle communicator_;
+    // Hosts match blocking and nonblocking calls apart, and programs rely on that, so each kind has its
+    // sequence.
+    Scheduler::Handle blocking_;
+    Scheduler::Handle nonblocking_;
+    bool introduced_ = false;  // for nonblocking calls
+    std::string refusal_;      // why all further calls are the host's
+    std::string blocking_refusal_;
+    bool in_host_barrier_ = false;
+    int barriers_for_host_ = 0;
 };
 
 // Gathers by an allreduce, which comes back to Sidewire, where that beats the host's allgather.

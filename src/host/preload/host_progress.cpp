@@ -11,13 +11,19 @@ namespace {
 
 // Asking after a request that never finishes makes every host poll, whatever messages are waiting.
 MPI_Request endless = MPI_REQUEST_NULL;
+thread_local bool driving = false;
 
 void drive_host() {
     static const auto get_status =
         host_function<decltype(PMPI_Request_get_status)>("PMPI_Request_get_status");
     int done = 0;
+    const bool before = std::exchange(driving, true);
     if (endless != MPI_REQUEST_NULL) get_status(endless, &done, MPI_STATUS_IGNORE);
+    driving = before;
 }
+
+// While the device drives, it needs no turn itself, and claiming work keeps Open MPI from yielding.
+int take_turn() { return driving ? 1 : serve_others(); }
 
 }  // namespace
 
@@ -32,7 +38,7 @@ void start_driving_host() {
     const auto no_status = [](void*, MPI_Status*) -> int { return MPI_SUCCESS; };
     const auto no_state = [](void*) -> int { return MPI_SUCCESS; };
     const auto no_cancel = [](void*, int) -> int { return MPI_SUCCESS; };
-    join_progress_loop(serve_others);
+    join_progress_loop(take_turn);
     check_host(PMPI_Grequest_start(no_status, no_state, no_cancel, nullptr, &endless));
 }
 
@@ -40,15 +46,6 @@ void stop_driving_host() {
     poll_requests();
     check_host(PMPI_Grequest_complete(endless));
     check_host(PMPI_Request_free(&endless));
-}
-
-SIDEWIRE_ENTRY(int, Iprobe, int source, int tag, MPI_Comm comm, int* found, MPI_Status* status) {
-    return host_Iprobe(source, tag, comm, found, status);
-}
-
-SIDEWIRE_ENTRY(int, Improbe, int source, int tag, MPI_Comm comm, int* found, MPI_Message* message,
-               MPI_Status* status) {
-    return host_Improbe(source, tag, comm, found, message, status);
 }
 
 }  // namespace sidewire

@@ -83,6 +83,7 @@ bool Server::waits_for(wire::Fence fence, ByteView request) {
 }
 
 [[gnu::flatten]] bool Server::serve(Peer& from, ByteView request, ByteSpan reply) {
+    BorrowedFloatModes modes;
     while (!request.empty()) {
         Call call{from, {}, nullptr, nullptr, nullptr, wire::Status::done};
         const wire::Message& message = call.message;
@@ -95,6 +96,8 @@ bool Server::waits_for(wire::Fence fence, ByteView request) {
         call.description = request.data() + sizeof message;
         call.payload = request.data() + wire::head_bytes(message);
         call.fetched = reply.data() + wire::status_bytes(message);
+        if (wire::uses_float_modes(message.op, message.element))
+            modes.use(static_cast<FloatModes>(message.flags >> 4));
         if (!dispatch(call)) return false;
         if ((message.flags & wire::reported) != 0)
             std::memcpy(reply.data(), &call.status, sizeof call.status);

@@ -57,7 +57,8 @@ void Stream::send(Device::Guard& guard, Route& route, const Operation& operation
         !layout.dense() || (route.unchecked && (chunk < total || operation.written() % total != 0 ||
                                                 total < operation.target.size()));
     const std::uint64_t map = shaped && !layout.predefined() ? share_map(guard, route, layout) : 0;
-    flags |= (shaped ? wire::shaped : 0) | (route.unchecked ? wire::reported : 0);
+    flags |= (shaped ? wire::shaped : 0) | (route.unchecked ? wire::reported : 0) |
+             wire::float_flags(operation.op, layout.element());
 
     for (Bytes position = 0; position < total;) {
         const bool writes = position < operation.written();
@@ -98,14 +99,15 @@ void Stream::send_pieces(Device::Guard& guard, Route& route, const Pieces& piece
     for (Count first = 0, end = 0; first < pieces.count(); first = end) {
         if (first > 0) outbox_.push();
         end = std::min(first + most, pieces.count());
-        const wire::Message message{wire::kind_of(pieces.verb),
-                                    pieces.op,
-                                    pieces.element,
-                                    wire::listed,
-                                    route.window,
-                                    0,
-                                    static_cast<std::uint32_t>((end - first) * bytes),
-                                    static_cast<std::uint32_t>(end - first)};
+        const wire::Message message{
+            wire::kind_of(pieces.verb),
+            pieces.op,
+            pieces.element,
+            static_cast<std::uint8_t>(wire::listed | wire::float_flags(pieces.op, pieces.element)),
+            route.window,
+            0,
+            static_cast<std::uint32_t>((end - first) * bytes),
+            static_cast<std::uint32_t>(end - first)};
         auto* offsets = reinterpret_cast<Bytes*>(append(guard, route, message));
         for (Count piece = first; piece < end; ++piece) *offsets++ = pieces.disps[piece] * disp_unit;
         route.last_issued = outbox_.newest();

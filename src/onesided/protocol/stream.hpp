@@ -152,14 +152,16 @@ private:
 [[gnu::always_inline]] inline void Stream::send_short(Device::Guard& guard, Route& route,
                                                       const Operation& operation, Request* request) {
     const Bytes bytes = operation.target.size();
-    const wire::Message message{wire::kind_of(operation.verb),
-                                operation.op,
-                                operation.target.layout->element(),
-                                static_cast<std::uint8_t>(route.unchecked ? wire::reported : 0),
-                                route.window,
-                                operation.offset() + operation.target.layout->true_lower(),
-                                static_cast<std::uint32_t>(bytes),
-                                0};
+    const wire::Message message{
+        wire::kind_of(operation.verb),
+        operation.op,
+        operation.target.layout->element(),
+        static_cast<std::uint8_t>((route.unchecked ? wire::reported : 0) |
+                                  wire::float_flags(operation.op, operation.target.layout->element())),
+        route.window,
+        operation.offset() + operation.target.layout->true_lower(),
+        static_cast<std::uint32_t>(bytes),
+        0};
     std::byte* payload = append(guard, route, message);
     if (operation.verb == Verb::compare_and_swap) {
         apply(Op::replace, Element::byte, payload, operation.compare, bytes);

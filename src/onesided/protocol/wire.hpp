@@ -5,6 +5,7 @@
 // fetched bytes, padded likewise. Both ends are the same build, so fields are in the machine's order.
 
 #include "device/channel.hpp"
+#include "device/float_modes.hpp"
 #include "device/memory/free_ranges.hpp"
 #include "onesided/operation.hpp"
 
@@ -41,6 +42,14 @@ enum Flag : std::uint8_t {
     conditional = 4,  // to be skipped if the sender's last lock message was queued
     listed = 8,       // the target is `detail` equal pieces, whose offsets follow in place of a Shape
 };
+
+// The flags' upper half has the origin's FloatModes, where they bear on the result.
+constexpr bool uses_float_modes(Op op, Element element) {
+    return op >= Op::sum && element > Element::logical128;
+}
+inline std::uint8_t float_flags(Op op, Element element) {
+    return uses_float_modes(op, element) ? static_cast<unsigned>(float_modes()) << 4 : 0;
+}
 
 struct Message {
     Kind kind;

@@ -186,7 +186,8 @@ static void a_short_buffer_is_that_ranks_error_alone(void) {
     MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
     int* from = ones(COUNT * ranks);
     int* to = allocate_zeroed(COUNT, sizeof *to);
-    const int room = rank == 1 ? COUNT / 2 : COUNT;
+    MPI_Barrier(comm);  // Until then, a scatter is the host's.
+const int room = rank == 1 ? COUNT / 2 : COUNT;
     CHECK_EQUAL(class_of(MPI_Scatter(from, COUNT, MPI_INT, to, room, MPI_INT, 0, comm)),
                 rank == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
     for (int i = 0; i < COUNT; i++) CHECK_EQUAL(to[i], i < room);

@@ -64,17 +64,19 @@ TEST(Tree, LooselyBoundRanksGetAShallowOneOfBoundedWidth) {
 class SharedNode {
 public:
     SharedNode(int ranks, AllreduceAlgorithm algorithm) : schedules_(ranks) {
-        std::vector<BoardHead*> boards;
-        for (int rank = 0; rank < ranks; ++rank) {
-            std::byte* memory = memory_.emplace_back(arena_.block(Boards::bytes_for(ranks), page)).get();
-            boards.push_back(&Boards::prepare(memory, ranks));
-        }
-        const std::vector<int> parents = parents_of(ranks, 1);
+        std::vector<Boards::Member> boards;
+for (int rank = 0; rank < ranks; ++rank) {
+// With 13 ranks the sizes are mixed, and with 100 all are compact.
+const BoardSize size = ranks == 100 || (ranks == 13 && rank % 2 == 0) ? BoardSize::compact : BoardSize::roomy;
+std::byte* memory = memory_.emplace_back(arena_.block(Boards::bytes_for(ranks, size), page)).get();
+boards.push_back({&Boards::prepare(memory, ranks, size), &arena_.view()});
+}
+const std::vector<int> parents = parents_of(ranks, 1);
         for (int rank = 0; rank < ranks; ++rank) {
             Party& party = schedules_[rank].party;
             party.roster = Roster(std::vector<NodeId>(ranks), rank);
             party.tree = Tree::of(rank, parents);
-            party.boards = Boards(boards, rank);
+            party.boards = Boards(boards, rank, pools_.emplace_back(arena_));
             party.allreduce = algorithm;
             party.scatter = ScatterAlgorithm::direct;
         }
@@ -101,7 +103,8 @@ public:
 private:
     Arena arena_;
     std::vector<Arena::Block> memory_;
-    std::vector<Schedule> schedules_;
+    std::deque<PostAreaPool> pools_;
+std::vector<Schedule> schedules_;
     std::mt19937 random_{1};
 };
 

@@ -58,7 +58,8 @@ Rank::Rank(Simulation& simulation, int rank)
     : simulation_(simulation),
       rank_(rank),
       device_(
-          settings_for(simulation.conditions_), {simulation.conditions_.threads, [this] { yield(); }, true},
+          settings_for(simulation.conditions_),
+          {simulation.conditions_.threads, [this] { yield(); }, true, false},
           [this](Transport::Listener& listener) {
               return simulation_.fabric_.plug_in(listener, device_.self().id, [this] { yield(); });
           },

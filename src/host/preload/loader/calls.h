@@ -6,7 +6,7 @@
 
 /* clang-format off */
 #define SIDEWIRE_C_CALLS(ROW) \
-    SIDEWIRE_PROCESS_CALLS(ROW) ROW(Alloc_mem, 3) ROW(Free_mem, 1) ROW(Iprobe, 5) ROW(Improbe, 6) \
+    SIDEWIRE_PROCESS_CALLS(ROW) ROW(Alloc_mem, 3) ROW(Free_mem, 1) \
     \
     ROW(Win_create, 6) ROW(Win_allocate, 6) ROW(Win_allocate_shared, 6) ROW(Win_shared_query, 5) \
     ROW(Win_create_c, 6) ROW(Win_allocate_c, 6) ROW(Win_allocate_shared_c, 6) ROW(Win_shared_query_c, 5) \
