@@ -211,7 +211,7 @@ bool HostCollectives::allreduce(const void* from, void* to, Count count, MPI_Dat
     if (known == nullptr) return decline("its operation is user-defined");
     const Layout* layout = find_layout(type);
     if (layout == nullptr || !layout->predefined() || *known == Op::replace || *known == Op::no_op ||
-        !allows(*known, layout->element()))
+        !is_standard(*known, layout->element()))
         return decline("there is no kernel for its operation and datatype");
     if (from == nullptr || to == nullptr || !can_serve(pending == nullptr)) return false;
 
