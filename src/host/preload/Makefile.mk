@@ -35,6 +35,7 @@ adapter_sources = $(host_common_sources) $(adapter_process_sources) \
 	src/host/preload/host_progress.hpp \
 	src/host/preload/requests.cpp \
 	src/host/preload/requests.hpp \
+	src/host/preload/sends.cpp \
 	src/host/preload/served_window.hpp \
 	src/host/preload/windows.cpp
 

@@ -75,7 +75,6 @@ template <class Call, class... Arguments>
 }  // namespace
 
 // A call and its request form, from their parameters, the names of those, and what they do.
-#define SIDEWIRE_LIST(...) __VA_ARGS__
 #define SIDEWIRE_ACCESS(Name, RequestName, parameters, names, function, ...)                              \
     SIDEWIRE_ENTRY(int, Name, SIDEWIRE_LIST parameters, MPI_Win win) {                                    \
         const auto call = [&](HostWindow & window, bool requested) __attribute__((always_inline)) {       \

@@ -20,6 +20,9 @@
     SIDEWIRE_DEFINE(Result, Name, sidewire_MPIX_##Name, "PMPIX_", __VA_ARGS__)
 #define SIDEWIRE_INTERNAL(Result, Name, ...) SIDEWIRE_DEFINE(Result, Name, sidewire_##Name, "", __VA_ARGS__)
 
+// Takes the brackets off a list that was passed as one argument.
+#define SIDEWIRE_LIST(...) __VA_ARGS__
+
 #define SIDEWIRE_DEFINE(Result, Name, entry, prefix, ...)                                          \
     extern "C" [[gnu::visibility("default")]] Result entry(__VA_ARGS__);                           \
     static_assert(arity_of(entry) == arity::Name, "see loader/calls.h");                           \

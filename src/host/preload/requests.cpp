@@ -123,11 +123,13 @@ void watch_self() {
 
 const Hooks hooks(watch_self, [] {});
 
+const auto host_Isend = host_function<decltype(PMPI_Isend)>("PMPI_Isend");
+
 // A send to nobody is the cheapest, but needs a communicator.
 MPI_Request finished_request() {
     MPI_Request request = MPI_REQUEST_NULL;
     if (self_is_valid.load(std::memory_order_relaxed)) [[likely]] {
-        check_host(PMPI_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &request));
+        check_host(host_Isend(nullptr, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_SELF, &request));
         return request;
     }
     const auto succeed = [](void*, MPI_Status* status) { return fill_status(MPI_SUCCESS, status); };

@@ -33,6 +33,12 @@
     ROW(Barrier, 1) ROW(Allreduce, 6) ROW(Iallreduce, 7) ROW(Scatter, 8) ROW(Iscatter, 9) \
     ROW(Allreduce_c, 6) ROW(Iallreduce_c, 7) ROW(Scatter_c, 8) ROW(Iscatter_c, 9) \
     \
+    ROW(Send, 6) ROW(Bsend, 6) ROW(Rsend, 6) ROW(Isend, 7) ROW(Ibsend, 7) ROW(Irsend, 7) ROW(Issend, 7) \
+    ROW(Send_c, 6) ROW(Bsend_c, 6) ROW(Rsend_c, 6) ROW(Isend_c, 7) ROW(Ibsend_c, 7) ROW(Irsend_c, 7) \
+    ROW(Issend_c, 7) ROW(Sendrecv, 12) ROW(Isendrecv, 12) ROW(Sendrecv_c, 12) ROW(Isendrecv_c, 12) \
+    ROW(Sendrecv_replace, 9) ROW(Isendrecv_replace, 9) ROW(Sendrecv_replace_c, 9) \
+    ROW(Isendrecv_replace_c, 9) ROW(Start, 1) ROW(Startall, 2) \
+    \
     ROW(Wait, 2) ROW(Waitany, 4) ROW(Waitall, 3) ROW(Waitsome, 5) \
     ROW(Test, 3) ROW(Testany, 5) ROW(Testall, 4) ROW(Testsome, 5) \
     ROW(Request_get_status, 3) ROW(Request_get_status_any, 5) ROW(Request_get_status_all, 4) \

@@ -28,7 +28,11 @@ static intptr_t call_Comm_errhandler(intptr_t comm, intptr_t code) {
     ROW(Rput, 9, Win, h, b, f) ROW(Rget, 9, Win, h, b, f) ROW(Raccumulate, 10, Win, i, b, f) \
     ROW(Get_accumulate, 12, Win, l, b, e, i) ROW(Rget_accumulate, 13, Win, l, b, e, i) \
     ROW(Allreduce, 6, Comm, f, c) ROW(Iallreduce, 7, Comm, f, c) \
-    ROW(Scatter, 8, Comm, h, b, e) ROW(Iscatter, 9, Comm, h, b, e)
+    ROW(Scatter, 8, Comm, h, b, e) ROW(Iscatter, 9, Comm, h, b, e) \
+    ROW(Send, 6, Comm, f, b) ROW(Bsend, 6, Comm, f, b) ROW(Rsend, 6, Comm, f, b) ROW(Isend, 7, Comm, f, b) \
+    ROW(Ibsend, 7, Comm, f, b) ROW(Irsend, 7, Comm, f, b) ROW(Issend, 7, Comm, f, b) \
+    ROW(Sendrecv, 12, Comm, k, b, g) ROW(Isendrecv, 12, Comm, k, b, g) \
+    ROW(Sendrecv_replace, 9, Comm, h, b) ROW(Isendrecv_replace, 9, Comm, h, b)
 /* clang-format on */
 
 static intptr_t refuse(const char* name, intptr_t count, intptr_t (*call_errhandler)(intptr_t, intptr_t),
