@@ -2,32 +2,15 @@
 
 #include <algorithm>
 
-#include "device/version.hpp"
 #include "device/wait.hpp"
 
 namespace sidewire {
 namespace {
 
-// Its size and its first field never change, so that any two builds can tell each other apart.
-struct Card {
-    std::uint64_t build;
-    Book::Entry process;
-    std::uint8_t device_mode;
-    std::uint8_t collectives;
-    std::uint8_t unused[6];
-};
-static_assert(sizeof(Card) == 32);
+using Card = Book::Entry;
 
-void check_agreement(std::span<const Card> cards) {
-    for (std::size_t rank = 1; rank < cards.size(); ++rank) {
-        if (cards[rank].build != cards[0].build)
-            fail(ErrorClass::other, "ranks 0 and ", rank, " run different builds of Sidewire");
-        if (cards[rank].device_mode != cards[0].device_mode ||
-            cards[rank].collectives != cards[0].collectives)
-            fail(ErrorClass::other, "ranks 0 and ", rank,
-                 " differ in SIDEWIRE_DEVICE or SIDEWIRE_COLLECTIVES");
-    }
-}
+constexpr Bytes failed = -1;
+constexpr Bytes unfinished = -2;
 
 class Meeting {
 public:
@@ -36,14 +19,15 @@ public:
 
     std::shared_ptr<const Team> hold() {
         swap_cards();
-        const auto strangers = agree("share memory with its node", [&] {
-            greet_neighbours();
-            return std::ssize(strangers_);
-        });
+        std::vector<Bytes> strangers;
+        do
+            strangers = agree("share memory with its node",
+                              [&] { return greet_neighbours() ? std::ssize(strangers_) : unfinished; });
+        while (std::ranges::min(strangers) == unfinished);
         if (std::ranges::max(strangers) > 0) make_book(keeper_among(strangers));
 
         Progressions numbers;
-        for (const Card& card : cards_) numbers.push_back(directory_.number_of(card.process.id).value_or(0));
+        for (const Card& card : cards_) numbers.push_back(directory_.number_of(card.id).value_or(0));
         return std::make_shared<const Team>(device_, std::move(numbers), bootstrap_.rank());
     }
 
@@ -51,48 +35,47 @@ private:
     // Runs a step that may fail on some ranks only, and gathers its results, or fails on all.
     template <class Step>
     std::vector<Bytes> agree(const char* what, Step step) {
-        Bytes result = -1;
-        std::string cause;
+        Bytes result = failed;
+        std::array<char, 160> cause{};
         try {
             result = step();
         } catch (const std::exception& error) {
-            cause = text(": ", error.what());
+            std::string_view(error.what()).copy(cause.data(), cause.size() - 1);
         }
         std::vector<Bytes> results = bootstrap_.allgather(result);
-        const auto failed = std::find(results.begin(), results.end(), -1);
-        if (failed != results.end())
-            fail(ErrorClass::other, "rank ", failed - results.begin(), " cannot ", what, cause);
-        return results;
+        const auto rank = std::ranges::find(results, failed) - results.begin();
+        if (rank == std::ssize(results)) return results;
+        const auto causes = bootstrap_.allgather(cause);
+        fail(ErrorClass::other, "rank ", rank, " cannot ", what, ": ", causes[rank].data());
     }
 
     void swap_cards() {
-        const Settings& settings = device_.settings();
-        cards_ = bootstrap_.allgather(Card{build_id(),
-                                           {device_.self().id, device_.self().node},
-                                           static_cast<std::uint8_t>(settings.mode()),
-                                           static_cast<std::uint8_t>(settings.collectives),
-                                           {}});
-        check_agreement(cards_);
+        cards_ = bootstrap_.allgather(Card{device_.self().id, device_.self().node});
         for (int rank = 0; rank < bootstrap_.size(); ++rank) {
-            const Book::Entry& process = cards_[rank].process;
+            const Book::Entry& process = cards_[rank];
             has_remote_ |= directory_.is_remote(process);
             if (process.node == device_.self().node) neighbours_.push_back(rank);
             if (!directory_.number_of(process.id)) strangers_.push_back(rank);
         }
     }
 
-    Peer& peer(int rank) { return directory_.meet(cards_[rank].process); }
+    Peer& peer(int rank) { return directory_.meet(cards_[rank]); }
 
-    void greet_neighbours() {
+    // For a while only, since a neighbour that has failed sends no greeting, and says so in the next
+    // gathering.
+    bool greet_neighbours() {
+        const auto end = Clock::now() + std::chrono::milliseconds(200);
+        bool all = false;
         Device::Guard guard = device_.lock();
         wait_until(device_, guard, {nullptr, any_rank}, [&] {
-            bool all = true;
+            all = true;
             for (const int rank : neighbours_) {
                 all &= device_.node().greet(peer(rank));
                 require_alive(device_, peer(rank), rank);
             }
-            return all;
+            return all || Clock::now() > end;
         });
+        return all;
     }
 
     // The ranks of a node to which all are strangers, as at the start of a job, share the first one's book.
@@ -116,7 +99,7 @@ private:
 
     // In slices, so that the ranks which keep no book never hold all addresses at once.
     void gather_addresses(ByteView own, const std::optional<Book>& book) {
-        const std::size_t most = std::max<std::size_t>(sizeof(Card), (1 << 20) / cards_.size());
+        const std::size_t most = std::max<std::size_t>(32, (1 << 20) / cards_.size());
         for (std::size_t done = 0, bytes = 0; done < own.size(); done += bytes) {
             bytes = std::min(most, own.size() - done);
             std::vector<std::byte> all(bytes * cards_.size());
@@ -135,7 +118,7 @@ private:
                 .release();
         if (memory == nullptr) return std::nullopt;
         const Book book(memory, size, address_bytes);
-        for (int index = 0; index < size; ++index) book.entry(index) = cards_[strangers_[index]].process;
+        for (int index = 0; index < size; ++index) book.entry(index) = cards_[strangers_[index]];
         book.sort();
         return book;
     }

@@ -22,7 +22,8 @@ protected:
     ~Bootstrap() = default;
 };
 
-// Collective: the ranks learn of each other. Throws alike on all if they cannot work together.
+// Collective, among ranks of one build and SIDEWIRE_DEVICE: they learn of each other. Throws alike on all if
+// they cannot work together.
 std::shared_ptr<const Team> form_team(Device& device, Bootstrap& bootstrap);
 
 }  // namespace sidewire

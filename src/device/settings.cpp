@@ -41,6 +41,8 @@ const std::array table{
             "auto|on|off"},
     Setting{"link_timeout", &Settings::link_timeout, "30s",
             "How long a TCP link may answer nothing before the ranks behind it count as lost"},
+    Setting{"start_timeout", &Settings::start_timeout, "3s",
+            "The processor time that a starting rank spends waiting for ranks that may lack Sidewire"},
 };
 
 std::vector<std::string> words_of(const char* choices) {
@@ -159,6 +161,14 @@ Settings read_settings(const HostSetting& host) {
             fail(ErrorClass::arg, row.variable(), " is \"", typed, "\", but accepts ", row.accepts());
     }
     return settings;
+}
+
+std::vector<std::string> settings_in_environment() {
+    std::vector<std::string> lines;
+    for (const Setting& row : table)
+        if (const char* value = std::getenv(row.variable().c_str()))
+            lines.push_back(text(row.variable(), '=', value));
+    return lines;
 }
 
 std::vector<std::string> unknown_variables() {

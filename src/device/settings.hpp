@@ -43,6 +43,7 @@ struct Settings {
     std::string vector;
     Choice rdma;
     Duration link_timeout{};
+    Duration start_timeout{};
 
     DeviceMode mode() const { return device.as<DeviceMode>(); }
     RdmaUse rdma_use() const { return rdma.as<RdmaUse>(); }
@@ -79,6 +80,8 @@ std::string normalised(std::string_view typed);
 std::optional<bool> parse_flag(std::string_view word);
 std::optional<Bytes> parse_size(std::string_view word);
 
+// The settings that the environment has, each as NAME=VALUE.
+std::vector<std::string> settings_in_environment();
 // The SIDEWIRE_* variables of the environment that are not settings.
 std::vector<std::string> unknown_variables();
 

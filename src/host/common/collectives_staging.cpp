@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "host/common/errors.hpp"
+#include "host/common/runtime.hpp"
 
 namespace sidewire {
 
@@ -41,13 +42,13 @@ void StagedBuffer::in_pieces(Move move) {
 
 void StagedBuffer::load() {
     in_pieces([this](std::byte* typed, int items, std::byte* packed, int bytes, int* position) {
-        return PMPI_Pack(typed, items, type_, packed, bytes, position, MPI_COMM_SELF);
+        return PMPI_Pack(typed, items, type_, packed, bytes, position, Runtime::self());
     });
 }
 
 void StagedBuffer::store() {
     in_pieces([this](std::byte* typed, int items, std::byte* packed, int bytes, int* position) {
-        return PMPI_Unpack(packed, bytes, position, typed, items, type_, MPI_COMM_SELF);
+        return PMPI_Unpack(packed, bytes, position, typed, items, type_, Runtime::self());
     });
 }
 

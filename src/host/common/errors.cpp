@@ -91,6 +91,12 @@ int error_code(const Error& error, const std::string& where) noexcept {
     return PMPI_Add_error_string(code, message.c_str()) == MPI_SUCCESS ? code : kind;
 }
 
+void forget_error_codes() {
+    const std::lock_guard guard(added().mutex);
+    added().by_class.clear();
+    added().messages.clear();
+}
+
 std::string message_of(int code) {
     const std::lock_guard guard(added().mutex);
     const auto found = added().messages.find(code);

@@ -26,5 +26,7 @@ Error current_error() noexcept;
 int error_code(const Error& error, const std::string& where) noexcept;
 // That text, or nothing for a code of the host's.
 std::string message_of(int code);
+// Once the host has ended. If a session starts it again, the codes mean nothing to it.
+void forget_error_codes();
 
 }  // namespace sidewire

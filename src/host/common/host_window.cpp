@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "device/counters.hpp"
 #include "host/common/collectives.hpp"
 #include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"
@@ -44,14 +45,17 @@ int request_code(const Request& request) noexcept {
 
 std::optional<HostWindow> HostWindow::create(MPI_Comm comm, MPI_Info info, WindowSpec spec) {
     static std::atomic<std::uint64_t> windows_made{0};
-    Runtime& runtime = Runtime::get();
+    const auto team = Runtime::team_of(comm);
+    if (!team) {
+        count(Counter::windows_to_host);
+        return std::nullopt;
+    }
     if (spec.flavour == Flavour::allocate || spec.flavour == Flavour::shared) apply_hints(info, spec);
-    const auto team = runtime.team_of(comm);
     TeamBootstrap bootstrap(comm, *team);
     std::string declined;
-    auto window = Window::create(runtime.engine(), team, bootstrap, spec, declined);
+    auto window = Window::create(Runtime::get().engine(), team, bootstrap, spec, declined);
     if (!window) {
-        runtime.note_hand_over("a window is", declined, bootstrap.rank() == 0);
+        Runtime::note_hand_over("a window is", declined, bootstrap.rank() == 0);
         return std::nullopt;
     }
     HostWindow made(std::move(window));
@@ -74,15 +78,14 @@ int HostWindow::failure_code() const noexcept {
                       text("rank ", window_->team().rank(), ", window ", which));
 }
 
-std::span<const int> HostWindow::ranks_of(MPI_Group group) {
-    thread_local std::vector<int> places;
-    thread_local std::vector<int> ranks;
+std::span<const int> HostWindow::ranks_of(MPI_Group group, std::vector<int>& room) const {
     if (group == MPI_GROUP_NULL) fail(ErrorClass::group, "the group is null");
     int size = 0;
     check_host(PMPI_Group_size(group, &size));
     if (size == 0) return {};
-    places.resize(size);
-    ranks.resize(size);
+    room.resize(std::size_t{2} * size);
+    const std::span places = std::span(room).first(size);
+    const std::span ranks = std::span(room).last(size);
     std::iota(places.begin(), places.end(), 0);
     check_host(PMPI_Group_translate_ranks(group, size, places.data(), group_, ranks.data()));
     if (std::count(ranks.begin(), ranks.end(), MPI_UNDEFINED) > 0)
@@ -97,12 +100,12 @@ void HostWindow::fence(int assertions) {
 
 void HostWindow::post(MPI_Group origins, int assertions) {
     check_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
-    window_->post(ranks_of(origins), is_checked(assertions));
+    window_->post(ranks_of(origins, origins_), is_checked(assertions));
 }
 
 void HostWindow::start(MPI_Group targets, int assertions) {
     check_assertions(assertions, MPI_MODE_NOCHECK);
-    window_->start(ranks_of(targets), is_checked(assertions));
+    window_->start(ranks_of(targets, targets_), is_checked(assertions));
 }
 
 void HostWindow::lock(int type, int rank, int assertions) {
@@ -119,13 +122,13 @@ void HostWindow::lock_all(int assertions) {
     window_->lock_all(is_checked(assertions));
 }
 
-// MPI_PROC_NULL stands for the first rank that has any memory.
+// MPI_PROC_NULL stands for the first rank that has any memory, even if that is not mapped here.
 Window::Memory HostWindow::shared_query(int rank) {
     if (window_->spec().flavour == Flavour::dynamic)
         fail(ErrorClass::rma_flavor, "a dynamic window has no memory to query");
     if (rank != MPI_PROC_NULL) return window_->memory_of(rank);
     for (int first = 0; first < window_->team().size(); ++first)
-        if (const Window::Memory memory = window_->memory_of(first); memory.size > 0) return memory;
+        if (window_->size_of(first) > 0) return window_->memory_of(first);
     return {nullptr, 0, window_->memory_of(0).disp_unit};
 }
 

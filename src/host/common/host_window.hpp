@@ -76,7 +76,7 @@ public:
 private:
     explicit HostWindow(std::unique_ptr<Window> window) : window_(std::move(window)) {}
     [[gnu::cold]] int failure_code() const noexcept;
-    std::span<const int> ranks_of(MPI_Group group);
+    std::span<const int> ranks_of(MPI_Group group, std::vector<int>& room) const;
 
     // Most calls give one type twice, which is then looked up once.
     static Buffer buffer(Typed typed, Aimed target, const Layout& target_layout) {
@@ -88,6 +88,9 @@ private:
     MPI_Group group_ = MPI_GROUP_NULL;
     MPI_Win handle_ = MPI_WIN_NULL;
     std::uint64_t serial_ = 0;
+    // Room for ranks_of. One thread may post while another starts.
+    std::vector<int> origins_;
+    std::vector<int> targets_;
 };
 
 [[gnu::always_inline]] inline Request* HostWindow::put(Typed origin, Aimed target, bool wants_request) {
@@ -132,14 +135,14 @@ private:
                                                             MPI_Datatype type, int rank, MPI_Aint disp,
                                                             MPI_Op op) {
     if (const Layout& layout = layout_of(type); layout.size() != layout.grain()) [[unlikely]]
-        fail(ErrorClass::type, "fetch-and-op takes one value of a predefined type");
+        check_fetched_type(layout);
     get_accumulate({origin, 1, type}, {result, 1, type}, {rank, disp, 1, type}, op);
 }
 
 [[gnu::always_inline]] inline void HostWindow::compare_and_swap(const void* origin, const void* compare,
                                                                 void* result, MPI_Datatype type, int rank,
                                                                 MPI_Aint disp) {
-    const Layout& layout = layout_of(type);
+    const Layout& layout = layout_to_swap(type);
     window_->access<Verb::compare_and_swap>(
         rank, disp,
         {Verb::compare_and_swap, Op::replace, buffer_of(origin, 1, layout), buffer_of(result, 1, layout),

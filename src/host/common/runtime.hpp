@@ -2,7 +2,6 @@
 
 #include <mpi.h>
 
-#include <map>
 #include <memory>
 
 #include "device/bootstrap.hpp"
@@ -31,8 +30,13 @@ public:
     // Reads the settings, before any other call. A bad value ends the job. False if the device is off.
     static bool configure(Host host, const HostSetting& host_setting = {});
     static const Settings& settings();
-    // Starts the device on first use. Needs no more of the host than configure did.
-    static Runtime& get();
+    // The rank by which this process goes in the report. Rank 0 warns of unknown settings.
+    static void set_world_rank(int rank);
+    // Starts the device on first use, or throws. Needs no more of the host than configure did.
+    static Runtime& get() {
+        Runtime* runtime = if_started();
+        return runtime != nullptr ? *runtime : start();
+    }
     static Runtime* if_started() { return started_.load(std::memory_order_acquire); }
     // Prints the report, and ends all activity. Makes no call to the host.
     static void stop();
@@ -40,31 +44,29 @@ public:
     Device& device() { return device_; }
     Engine& engine() { return engine_; }
 
-    // Collective on first use for a communicator, which keeps the team from then on.
-    std::shared_ptr<const Team> team_of(MPI_Comm comm);
-    // Null, alike on all its ranks, where team_of would have to communicate.
-    std::shared_ptr<const Team> known_team(MPI_Comm comm);
-    // Collective, at the end of MPI_Init. From then on, every team within MPI_COMM_WORLD is known.
-    void meet_world() { world_ = team_of(MPI_COMM_WORLD); }
+    // May be collective on first use for a communicator. Null, alike on all its ranks, if it is the host's.
+    static std::shared_ptr<const Team> team_of(MPI_Comm comm);
+    // Also null where team_of would have to communicate.
+    static std::shared_ptr<const Team> known_team(MPI_Comm comm);
     // Prints one line on why something was left to the host, the first time for each reason.
-    void note_hand_over(const char* what, const std::string& why, bool say_so);
+    static void note_hand_over(const char* what, const std::string& why, bool say_so);
+
+    // MPI_COMM_SELF, or a stand-in while only sessions are open.
+    static MPI_Comm self() { return self_.load(std::memory_order_relaxed); }
+    static void set_self(MPI_Comm comm) { self_.store(comm, std::memory_order_relaxed); }
+    // A copy of MPI_COMM_WORLD that the program never sees. Null on Open MPI, and with sessions alone.
+    static MPI_Comm& private_world() { return private_world_; }
 
 private:
     Runtime(const Settings& settings, const Host& host);
-    void join_host();
-    std::shared_ptr<const Team> part_of_world(MPI_Comm comm);
-    void report();
+    static Runtime& start();
 
-    static inline std::atomic<Runtime*> started_{nullptr};  // publishes the runtime
+    static inline std::atomic<Runtime*> started_{nullptr};     // publishes the runtime
+    static inline std::atomic<MPI_Comm> self_{MPI_COMM_SELF};  // orders nothing
+    static inline MPI_Comm private_world_ = MPI_COMM_NULL;
 
     Device device_;
     Engine engine_;
-    std::once_flag joined_;
-    int team_key_ = MPI_KEYVAL_INVALID;
-    int world_rank_ = 0;
-    std::shared_ptr<const Team> world_;
-    std::mutex mutex_;
-    std::map<std::string, std::uint64_t> hand_overs_;
 };
 
 }  // namespace sidewire

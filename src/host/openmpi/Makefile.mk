@@ -15,6 +15,7 @@ mca_osc_sidewire_la_SOURCES = $(host_common_sources) \
 	src/host/openmpi/osc_component.c \
 	src/host/openmpi/osc_module.cpp \
 	src/host/openmpi/other_components.c \
+	src/host/openmpi/other_jobs.c \
 	src/host/openmpi/process.cpp \
 	src/host/openmpi/requests.c \
 	src/host/openmpi/window_info.c

@@ -43,6 +43,15 @@ static void destruct_module(sidewire_module_t* module) {
 
 static OBJ_CLASS_INSTANCE(sidewire_module_t, mca_coll_base_module_t, construct_module, destruct_module);
 
+sidewire_collectives* sidewire_collectives_of(MPI_Comm comm) {
+    mca_coll_base_avail_coll_t* entry = NULL;
+    OPAL_LIST_FOREACH(entry, comm->c_coll->module_list, mca_coll_base_avail_coll_t) {
+        sidewire_module_t* module = (sidewire_module_t*)entry->ac_module;
+        if (module->super.super.obj_class == OBJ_CLASS(sidewire_module_t)) return &module->own;
+    }
+    return NULL;
+}
+
 /* Open MPI keeps a collective's datatypes in its request, which must therefore be of this class. */
 typedef ompi_coll_base_nbc_request_t sidewire_request_t;
 
@@ -79,8 +88,7 @@ static void after_init(int argc, char** argv, int requested, int* provided) {
         public_iallreduce = (uintptr_t)place.dli_saddr;
         public_iallreduce_bytes = symbol->st_size;
     }
-    sidewire_start_collectives();
-    running = sidewire_collectives_started();
+    running = true;
 }
 
 static bool serving(void) {
@@ -151,8 +159,7 @@ static int enable(mca_coll_base_module_t* base, ompi_communicator_t* comm) {
 }
 
 static mca_coll_base_module_t* query(ompi_communicator_t* comm, int* priority) {
-    const bool may_start = comm == MPI_COMM_WORLD && sidewire_is_active();
-    if (!(running || may_start) || OMPI_COMM_IS_INTER(comm) || ompi_comm_size(comm) == 1) return NULL;
+    if (!sidewire_is_active() || OMPI_COMM_IS_INTER(comm) || ompi_comm_size(comm) == 1) return NULL;
     sidewire_module_t* module = OBJ_NEW(sidewire_module_t);
     module->super.coll_module_enable = enable;
     *priority = PRIORITY;

@@ -11,9 +11,6 @@ extern "C" {
 
 /* ---- From the device (C++) ---- */
 
-void sidewire_start_collectives(void);
-bool sidewire_collectives_started(void);
-
 /* What a module keeps of its communicator. The first call makes the state. */
 typedef struct {
     MPI_Comm comm;
@@ -32,6 +29,8 @@ int sidewire_scatter(sidewire_collectives* collectives, const void* from, int fr
 
 /* ---- From Open MPI's objects (C) ---- */
 
+/* Null if the communicator has no module of ours. */
+sidewire_collectives* sidewire_collectives_of(MPI_Comm comm);
 MPI_Request sidewire_new_collective_request(MPI_Comm comm);
 
 #ifdef __cplusplus

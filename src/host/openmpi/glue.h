@@ -27,6 +27,10 @@ void sidewire_start_counting(void);
 
 /* `values` has the MCA variables, by row. False if the device is off. */
 bool sidewire_configure(bool threads, char* const* values, bool (*host_progress)(void));
+/* Collective, at the end of MPI_Init. */
+void sidewire_start_job(void);
+/* Calls `add` for each variable that a spawned process is to inherit, as NAME=VALUE. */
+void sidewire_list_settings(void (*add)(const char* line, void* list), void* list);
 void sidewire_stop(void);
 int sidewire_progress(void);
 
@@ -42,6 +46,11 @@ int sidewire_create_module(MPI_Win win, MPI_Comm comm, MPI_Info info, int flavor
 
 /* Whether the user selected the device, and it is on. */
 bool sidewire_is_active(void);
+/* Before the processes of a job exchange their addresses: tells other jobs that this process has Sidewire,
+ * and makes the processes that it spawns inherit its settings. */
+void sidewire_open_to_other_jobs(void);
+/* Whether the processes of the communicator come from several jobs of one launcher, and all have said so. */
+bool sidewire_all_jobs_have_it(MPI_Comm comm);
 /* Where a window keeps the pointer to its module. */
 extern const size_t sidewire_module_offset;
 

@@ -9,8 +9,10 @@
 #include "host/openmpi/glue.h"
 #include "host/openmpi/host_progress.h"
 #include "ompi/communicator/communicator.h"
+#include "ompi/mca/hook/base/base.h"
 #include "ompi/mca/osc/base/base.h"
 #include "ompi/mca/osc/osc.h"
+#include "ompi/runtime/mpiruntime.h"
 #include "ompi/win/win.h"
 #include "opal/mca/base/mca_base_pvar.h"
 #include "opal/util/argv.h"
@@ -89,12 +91,25 @@ static bool selected_by_name(void) {
     return named;
 }
 
+static int open_component(void) {
+    if (!selected_by_name()) return OMPI_SUCCESS;
+    active = sidewire_configure(ompi_mpi_thread_multiple, setting_values, sidewire_drive_host);
+    if (active) sidewire_open_to_other_jobs();
+    return OMPI_SUCCESS;
+}
+
+static void after_init(int argc, char** argv, int requested, int* provided) {
+    (void)argc, (void)argv, (void)requested, (void)provided;
+    sidewire_start_job();
+}
+
 static int init(bool progress_threads, bool mpi_threads) {
+    static ompi_hook_base_component_t hooks = {.hookm_mpi_init_bottom = after_init};
     (void)progress_threads;
     with_threads = mpi_threads;
     if (!selected_by_name()) return OMPI_ERR_NOT_AVAILABLE;
-    active = sidewire_configure(mpi_threads, setting_values, sidewire_drive_host);
     if (!active) return OMPI_SUCCESS;
+    ompi_hook_base_register_callbacks(&hooks);
     sidewire_serve_alloc_mem();
     return sidewire_join_progress_loop();
 }
@@ -131,6 +146,7 @@ ompi_osc_base_component_t mca_osc_sidewire_component = {
     .osc_version = {OMPI_OSC_BASE_VERSION_3_0_0, .mca_component_name = "sidewire",
                     MCA_BASE_MAKE_VERSION(component, OMPI_MAJOR_VERSION, OMPI_MINOR_VERSION,
                                           OMPI_RELEASE_VERSION),
+                    .mca_open_component = open_component,
                     .mca_register_component_params = register_variables},
     .osc_init = init,
     .osc_query = query,

@@ -192,7 +192,7 @@ constexpr ompi_osc_base_module_t functions{
 
 void report_hints(MPI_Win win, const HintValues& values) {
     static std::mutex mutex;
-    static HintValues last_values;
+    static HintValues& last_values = *new HintValues;  // outlives the destructors that use MPI
     static opal_info_t* last_info = nullptr;
     const std::lock_guard guard(mutex);
     if (values != last_values) {

@@ -1,10 +1,14 @@
 // The device as a whole, for the components' C code.
 
+#include <cstdio>
+
 #include "device/counters.hpp"
 #include "host/common/alloc_mem.hpp"
+#include "host/common/comm_state.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"
+#include "host/common/startup.hpp"
 #include "host/openmpi/glue.h"
 
 using namespace sidewire;
@@ -37,6 +41,18 @@ bool sidewire_configure(bool threads, char* const* values, bool (*host_progress)
                                   const char* value = values[&row - setting_table().data()];
                                   return value != nullptr ? value : "";
                               });
+}
+
+void sidewire_start_job() try { start_job(); } catch (const std::exception& error) {
+    // The other ranks cannot be told, and would wait for this one.
+    std::fprintf(stderr, "sidewire: cannot start: %s\n", error.what());
+    PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
+bool sidewire::host_vouches_for(MPI_Comm comm) { return sidewire_all_jobs_have_it(comm); }
+
+void sidewire_list_settings(void (*add)(const char* line, void* list), void* list) {
+    for (const std::string& line : settings_in_environment()) add(line.c_str(), list);
 }
 
 void sidewire_stop() { Runtime::stop(); }

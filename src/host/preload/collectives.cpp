@@ -1,48 +1,11 @@
 // Allreduce, scatter and barrier. The large-count forms are here too, since ranks may mix them with the
 // others.
 
-#include "host/common/collectives.hpp"
-
-#include "host/common/datatypes.hpp"
-#include "host/common/errors.hpp"
-#include "host/common/startup.hpp"
+#include "host/preload/comm_table.hpp"
 #include "host/preload/entry.hpp"
 
 namespace sidewire {
 namespace {
-
-int key = MPI_KEYVAL_INVALID;
-// Null stands for an intercommunicator.
-constinit HandleCache<MPI_Comm, HostCollectives*, 10> cached_collectives;
-
-int forget(MPI_Comm comm, int /*key*/, void* collectives, void* /*state*/) {
-    cached_collectives.withdraw(comm);
-    delete static_cast<HostCollectives*>(collectives);
-    return MPI_SUCCESS;
-}
-
-void start() {
-    check_host(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, nullptr));
-    start_job();
-}
-
-const Hooks hooks(start, [] { PMPI_Comm_free_keyval(&key); });
-
-[[gnu::noinline]] HostCollectives* look_up(MPI_Comm comm) {
-    HostCollectives* collectives = nullptr;
-    int found = 0;
-    if (comm == MPI_COMM_NULL) return nullptr;
-    if (PMPI_Comm_get_attr(comm, key, static_cast<void*>(&collectives), &found) != MPI_SUCCESS)
-        return nullptr;
-    if (found == 0) {
-        int inter = 0;
-        check_host(PMPI_Comm_test_inter(comm, &inter));
-        if (inter == 0) collectives = new HostCollectives(comm);
-        check_host(PMPI_Comm_set_attr(comm, key, collectives));
-    }
-    cached_collectives.offer(comm, collectives);
-    return collectives;
-}
 
 // `ours` says whether it has served the call. `request` is null for a blocking one.
 template <class Ours, class Hosts>
@@ -50,8 +13,8 @@ int serve(MPI_Comm comm, MPI_Request* request, Ours ours, Hosts hosts) {
     if (!active() || !HostCollectives::started()) return hosts();
     bool served = false;
     const int code = guarded(comm, [&] {
-        HostCollectives* const* cached = cached_collectives.find(comm);
-        HostCollectives* collectives = cached != nullptr ? *cached : look_up(comm);
+        // The ranks have agreed as the communicator's process set was made.
+        HostCollectives* collectives = cached_state_of(comm)->collectives(false);
         Request* pending = nullptr;
         served = collectives != nullptr && ours(*collectives, request != nullptr ? &pending : nullptr);
         if (served && request != nullptr) *request = host_request(pending, {comm});

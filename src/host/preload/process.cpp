@@ -1,19 +1,41 @@
-// The start and end of the adapter, and the calls that concern no window.
+// The start and end of the adapter: from the first MPI_Init or MPI_Session_init to the last finalize.
 
 #include <sched.h>
 
 #include "device/counters.hpp"
 #include "host/common/collectives.hpp"
+#include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/runtime.hpp"
+#include "host/common/startup.hpp"
 #include "host/preload/abi.hpp"
 #include "host/preload/entry.hpp"
 #include "host/preload/host_progress.hpp"
+#include "host/preload/session.hpp"
+#include "host/preload/spawn.hpp"
+#include "host/preload/windows.hpp"
 
 namespace sidewire {
 namespace {
 
+#ifdef OPEN_MPI
+constexpr bool is_open_mpi = true;
+#else
+constexpr bool is_open_mpi = false;
+#endif
+
 bool is_active = false;
+std::atomic<bool> has_world{false};  // orders nothing
+
+// Held through each call that starts or ends a model, since threads may open and close sessions at once.
+struct Life {
+    std::recursive_mutex mutex;
+    int sessions = 0;
+    bool met_world = false;  // since the adapter started
+    bool device_is_to_stop = false;
+    bool may_start = true;
+};
+Life& life = *new Life;  // outlives the destructors that finalize MPI
 
 struct HookPair {
     void (*start)();
@@ -25,50 +47,103 @@ std::vector<HookPair>& hooks() {
     return all;
 }
 
-// No rank may stop serving while another can still use a window that was never freed.
-void wait_for_all_ranks() {
-    if (HostCollectives::started()) return check_host(PMPI_Barrier(MPI_COMM_WORLD));
+// Any call may then have to end because a rank has died or revoked its communicator, which only the host
+// knows.
+bool tolerates_faults() {
+    const auto* enabled = static_cast<const bool*>(sidewire_host_function("ompi_ftmpi_enabled"));
+    return enabled != nullptr && *enabled;
+}
+
+void start(bool threads) {
+    if (is_active || !life.may_start || !Runtime::configure(preloaded_host(threads))) return;
+    if (tolerates_faults()) {
+        const bool speaks = has_world && HostBootstrap(MPI_COMM_WORLD).rank() == 0;
+        return Runtime::note_hand_over("all is", "its fault tolerance is on", speaks);
+    }
+    start_driving_host();
+    is_active = true;
+    for (const HookPair& pair : hooks()) pair.start();
+}
+
+// No rank may stop serving while another can still use a window that was never freed. Open MPI's own finalize
+// waits for all ranks, and polls the device meanwhile.
+void wait_for_all_ranks(MPI_Comm world) {
     MPI_Request barrier = MPI_REQUEST_NULL;
-    check_host(host_function<decltype(PMPI_Ibarrier)>("PMPI_Ibarrier")(MPI_COMM_WORLD, &barrier));
+    check_host(PMPI_Ibarrier(world, &barrier));
     for (int done = 0; done == 0; sched_yield()) {
         serve_others();
         check_host(PMPI_Test(&barrier, &done, MPI_STATUS_IGNORE));
     }
 }
 
-int finish(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
-    return guarded(MPI_COMM_WORLD, [] {
-        counters_on = false;
-        wait_for_all_ranks();
-        stop_driving_host();
+// While the host still works.
+void finish() {
+    if (!is_active) return;
+    counters_on = false;
+    MPI_Comm& world = Runtime::private_world();
+    if (world != MPI_COMM_NULL) wait_for_all_ranks(world);
+    stop_driving_host();
+    if (world != MPI_COMM_NULL) {
         // Over TCP, MPICH 4's finalize hangs if one rank is still making progress in an earlier call when
         // another closes its connections. So the ranks meet once more, without the host.
-        if (HostCollectives::started()) wait_for_all_ranks();
-        for (const HookPair& pair : hooks()) pair.stop();
-        is_active = false;
-    });
+        if (HostCollectives::started()) check_host(PMPI_Barrier(world));
+        check_host(PMPI_Comm_free(&world));
+    }
+    is_active = false;
+    for (const HookPair& pair : hooks()) pair.stop();
+    drop_process_sets();
+    // The callbacks of the world's attributes are yet to come, and may use a window that is left.
+    life.may_start = !has_served_windows();
+    if (life.may_start) stop_datatypes();
+    life.met_world = false;
+    life.device_is_to_stop = true;
 }
 
-// MPI_Finalize deletes MPI_COMM_SELF's attributes in reverse order, so ours goes after the program's, whose
+int after_finalize(int host_code) {
+    if (!std::exchange(life.device_is_to_stop, false)) return host_code;
+    Runtime::stop();
+    forget_error_codes();
+    return host_code;
+}
+
+// Open MPI ends the world in MPI_Finalize, and MPICH only with the last session.
+int end_world(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+    const int code = guarded(MPI_COMM_WORLD, [] {
+        if (life.sessions == 0) finish();
+        if (is_active) open_own_session();
+    });
+    has_world = false;
+    return code;
+}
+
+// The host deletes MPI_COMM_SELF's attributes in reverse order, so ours goes after the program's, whose
 // callbacks may still use windows.
-void finish_last_in_finalize() {
+void watch_for_end_of_world() {
     int key = MPI_KEYVAL_INVALID;
-    check_host(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, finish, &key, nullptr));
+    check_host(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, end_world, &key, nullptr));
     check_host(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
     check_host(PMPI_Comm_free_keyval(&key));
 }
 
-int start(int host_code) {
+template <class Hosts>
+int start_world(Hosts hosts) {
+    const std::lock_guard guard(life.mutex);
+    const auto begun = Clock::now();
     // Some hosts build MPI_Init on PMPI_Init_thread, so that this is called twice.
-    if (host_code != MPI_SUCCESS || is_active) return host_code;
-    return guarded(MPI_COMM_WORLD, [] {
+    if (const int code = hosts(); code != MPI_SUCCESS || has_world.exchange(true)) return code;
+    // A slow start hints at slow ranks. After a session, MPICH's MPI_Init does not even wait for the others.
+    const Duration slack = is_open_mpi || life.sessions == 0
+                               ? std::chrono::duration_cast<Duration>(Clock::now() - begun)
+                               : std::chrono::hours(1);
+    return guarded(MPI_COMM_WORLD, [&] {
         int level = MPI_THREAD_SINGLE;
         check_host(PMPI_Query_thread(&level));
-        if (!Runtime::configure(preloaded_host(level == MPI_THREAD_MULTIPLE))) return;
-        start_driving_host();
-        finish_last_in_finalize();
-        is_active = true;
-        for (const HookPair& pair : hooks()) pair.start();
+        watch_for_end_of_world();
+        start(level == MPI_THREAD_MULTIPLE);
+        if (!is_active) return;
+        life.met_world = true;
+        if (start_job(slack)) greet_parents(slack);
+        close_own_session();
     });
 }
 
@@ -88,16 +163,47 @@ void* host_address(const char* name) {
     return function != nullptr ? function : reinterpret_cast<void*>(missing_call);
 }
 
-SIDEWIRE_ENTRY(int, Init, int* count, char*** words) { return start(host_Init(count, words)); }
+SIDEWIRE_ENTRY(int, Init, int* count, char*** words) {
+    return start_world([&] { return host_Init(count, words); });
+}
 
 SIDEWIRE_ENTRY(int, Init_thread, int* count, char*** words, int required, int* provided) {
-    return start(host_Init_thread(count, words, required, provided));
+    return start_world([&] { return host_Init_thread(count, words, required, provided); });
 }
 
 SIDEWIRE_ENTRY(int, Finalize) {
-    const int code = host_Finalize();
-    Runtime::stop();
-    return code;
+    const std::lock_guard guard(life.mutex);
+    return after_finalize(host_Finalize());
+}
+
+// Each session has a thread level of its own.
+SIDEWIRE_ENTRY(int, Session_init, MPI_Info info, MPI_Errhandler handler, Session* session) {
+    const std::lock_guard guard(life.mutex);
+    if (const int code = host_Session_init(info, handler, session)) return code;
+    ++life.sessions;
+    return guarded(MPI_COMM_WORLD, [] { start(true); });
+}
+
+SIDEWIRE_ENTRY(int, Session_finalize, Session* session) {
+    const std::lock_guard guard(life.mutex);
+    if (life.sessions == 0 || !is_session(session)) return host_Session_finalize(session);
+    if (--life.sessions == 0 && !has_world) {
+        const int code = guarded(Runtime::self(), [] {
+            finish();
+            close_own_session();
+        });
+        if (code != MPI_SUCCESS) return code;
+    }
+    const int code = host_Session_finalize(session);
+    if (code != MPI_SUCCESS) ++life.sessions;
+    return after_finalize(code);
+}
+
+SIDEWIRE_ENTRY(int, Comm_create_from_group, MPI_Group group, const char* tag, MPI_Info info,
+               MPI_Errhandler handler, MPI_Comm* comm) {
+    const int code = host_Comm_create_from_group(group, tag, info, handler, comm);
+    if (code != MPI_SUCCESS || !is_active || life.met_world || *comm == MPI_COMM_NULL) return code;
+    return guarded(*comm, [&] { greet_session_communicator(*comm); });
 }
 
 }  // namespace sidewire

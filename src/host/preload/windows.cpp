@@ -1,5 +1,7 @@
 // Making and freeing windows, and their names, groups, hints and handles.
 
+#include "host/preload/windows.hpp"
+
 #include "host/preload/served_window.hpp"
 
 namespace sidewire {
@@ -16,6 +18,7 @@ public:
         return slot;
     }
     void give_back(std::size_t slot) { freed_.push_back(slot); }
+    bool any_taken() const { return freed_.size() < used_; }
 
 private:
     static constexpr std::size_t kept_free = 256;
@@ -41,19 +44,12 @@ void destroy(ServedWindow* served) {
     slots.give_back(slot_of(served->handle));
 }
 
-// A communicator that cannot have a window is the host's to refuse.
-bool can_serve(MPI_Comm comm) {
-    int inter = 0;
-    return active() && comm != MPI_COMM_NULL && PMPI_Comm_test_inter(comm, &inter) == MPI_SUCCESS &&
-           inter == 0;
-}
-
 // `base` is the memory to expose, or where to store the address of what is allocated.
 template <class Hosts>
 int create(int flavor, void* base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info info, MPI_Comm comm,
            MPI_Win* win, Hosts hosts) {
     const bool allocates = flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
-    if (!can_serve(comm)) return hosts();
+    if (!active()) return hosts();
     bool declined = false;
     const int code = guarded(comm, [&] {
         output(win) = MPI_WIN_NULL;
@@ -84,6 +80,11 @@ HintValues hints_of(const ServedWindow& served) {
 }
 
 }  // namespace
+
+bool has_served_windows() {
+    const std::lock_guard guard(properties_mutex);
+    return slots.any_taken();
+}
 
 int raise_freed_window() {
     return guarded(MPI_COMM_WORLD, [] { fail(ErrorClass::win, "the window has been freed"); });

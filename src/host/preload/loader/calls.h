@@ -45,7 +45,7 @@
     ROW(Request_get_status_some, 5)
 
 /* MPIX_ names. Like any other name, one is hidden on a host that lacks it. */
-#define SIDEWIRE_EXTENSIONS(ROW) \
+#define SIDEWIRE_EXTENSIONS(ROW) SIDEWIRE_PROCESS_EXTENSIONS(ROW) \
     ROW(Request_is_complete, 1) ROW(Stream_progress, 1) ROW(Win_create_errhandler_x, 4)
 
 /* How the hosts' C++ bindings tell of their callbacks. */

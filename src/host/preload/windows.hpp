@@ -1,0 +1,7 @@
+#pragma once
+
+namespace sidewire {
+
+bool has_served_windows();
+
+}  // namespace sidewire
