@@ -90,9 +90,8 @@ CONDA_HOSTS = [
     conda("ompi5", "openmpi=5", OPEN_MPI_OPTIONS, OPEN_MPI_BINDING, OPEN_MPI_OVER_TCP,
           ["-lmpi_usempif08", "-lmpi_usempi_ignore_tkr", "-lmpi_mpifh"]),
     conda("mpich5", "mpich=5", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]),
-    # The UCX that comes with it cannot use TCP over loopback.
-    replace(conda("mvapich", "mvapich", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]),
-            devices=("auto", "cluster", "verbs")),
+    # The UCX that comes with it cannot use TCP over loopback. On Soft-RoCE its jobs did not end.
+    replace(conda("mvapich", "mvapich", [], HYDRA_BINDING, MPICH_OVER_TCP, ["-lmpifort"]), devices=("auto", "cluster")),
     # Intel's package is the run-time alone; it shares MPICH's binary interface.
     # Under test/hosts/cluster its ranks still share a node.
     replace(conda("impi", "impi_rt", [], ([], []), INTEL_OVER_TCP, ["-lmpifort"], "mpich5", INTEL_ENV),
