@@ -42,7 +42,7 @@ std::optional<Membership> membership_in(const ProcessSet& set, const Group& grou
 Group::Group(MPI_Comm comm) { check_host(PMPI_Comm_group(comm, &handle_)); }
 
 Group::~Group() {
-    if (handle_ != MPI_GROUP_NULL) PMPI_Group_free(&handle_);
+    if (handle_ != MPI_GROUP_NULL && handle_ != MPI_GROUP_EMPTY) PMPI_Group_free(&handle_);
 }
 
 int Group::size() const {
@@ -79,6 +79,25 @@ void drop_process_sets() {
     Sets dropped;
     const std::lock_guard guard(mutex);
     dropped.swap(sets);
+}
+
+void drop_process_sets_with(const Group& newcomers) {
+    const auto first = set_at(0);
+    if (!first) return;
+    const Group outsiders([&](MPI_Group* made) {
+        check_host(PMPI_Group_difference(newcomers.handle(), first->group.handle(), made));
+    });
+    for (std::size_t index = 1; const auto set = set_at(index);) {
+        const Group shared([&](MPI_Group* made) {
+            check_host(PMPI_Group_intersection(outsiders.handle(), set->group.handle(), made));
+        });
+        const bool stale = shared.size() > 0;
+        const std::lock_guard guard(mutex);
+        if (stale)
+            std::erase(sets, set);
+        else
+            ++index;
+    }
 }
 
 Membership membership_of(const Group& group) {

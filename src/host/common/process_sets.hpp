@@ -48,6 +48,8 @@ private:
 void add_process_set(Group group, Membership membership);
 // While the host still works.
 void drop_process_sets();
+// Drops the sets, but for the first, that claim to hold one of these processes from outside the first.
+void drop_process_sets_with(const Group& newcomers);
 // The host's, if no set holds the whole group.
 Membership membership_of(const Group& group);
 

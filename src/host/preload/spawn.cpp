@@ -24,6 +24,18 @@ constexpr const char* listener_variable = "_SIDEWIRE_PARENT_RANK";
 constexpr int offer_tag = 0x5157;
 using Offer = std::array<char, 87>;
 
+// Intel MPI gives newcomers the numbers of processes that have disconnected, even if a group still has those.
+int note_newcomers(int host_code, [[maybe_unused]] const MPI_Comm* inter) {
+#ifndef OPEN_MPI
+    if (host_code == MPI_SUCCESS && active() && *inter != MPI_COMM_NULL)
+        return guarded(*inter, [&] {
+            drop_process_sets_with(
+                Group([&](MPI_Group* made) { check_host(PMPI_Comm_remote_group(*inter, made)); }));
+        });
+#endif
+    return host_code;
+}
+
 // Collective over both sides, once each one's root knows the answer.
 void unite(MPI_Comm side, int root, int confirmed, MPI_Comm inter, bool is_child) {
     check_host(PMPI_Bcast(&confirmed, 1, MPI_INT, root, side));
@@ -119,7 +131,7 @@ int spawn(Commands commands, int root, MPI_Comm comm, const MPI_Comm* children, 
     });
     if (own_code != MPI_SUCCESS) return own_code;
     const auto start = Clock::now();
-    const int code = hosts(commands);
+    const int code = note_newcomers(hosts(commands), children);
     if (code != MPI_SUCCESS || !all_have_it || *children == MPI_COMM_NULL) return code;
     const auto slack = std::chrono::duration_cast<Duration>(Clock::now() - start);
     return guarded(comm,
@@ -137,6 +149,18 @@ void greet_parents(Duration slack) {
     if (offers) make_offer(parents, static_cast<int>(parse_size(listener).value_or(0)), slack);
     unsetenv(listener_variable);
     unite(MPI_COMM_WORLD, 0, offers, parents, true);
+}
+
+SIDEWIRE_ENTRY(int, Comm_accept, const char* port, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* inter) {
+    return note_newcomers(host_Comm_accept(port, info, root, comm, inter), inter);
+}
+
+SIDEWIRE_ENTRY(int, Comm_connect, const char* port, MPI_Info info, int root, MPI_Comm comm, MPI_Comm* inter) {
+    return note_newcomers(host_Comm_connect(port, info, root, comm, inter), inter);
+}
+
+SIDEWIRE_ENTRY(int, Comm_join, int socket, MPI_Comm* inter) {
+    return note_newcomers(host_Comm_join(socket, inter), inter);
 }
 
 SIDEWIRE_ENTRY(int, Comm_spawn, char* program, char** arguments, int most, MPI_Info info, int root,
