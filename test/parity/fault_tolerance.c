@@ -6,6 +6,8 @@
 
 #include "jobs.h"
 
+#ifdef MPIX_ERR_REVOKED
+
 static MPI_Comm lose_last_rank(MPI_Comm comm, void (*leave)(MPI_Comm), int expected) {
     MPI_Comm rest;
     int value = 1;
@@ -41,3 +43,12 @@ int main(void) {
     puts("finalized");
     return EXIT_SUCCESS;
 }
+
+#else
+
+int main(void) {
+    puts("the host has no fault tolerance");
+    return 77;
+}
+
+#endif

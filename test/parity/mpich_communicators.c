@@ -1,6 +1,8 @@
 // MPICH's thread communicators and stream communicators, which are the host's.
 #include "jobs.h"
 
+#ifdef MPIX_STREAM_NULL
+
 enum { THREADS = 2 };
 static MPI_Comm of_threads;
 
@@ -41,3 +43,12 @@ int main(int argc, char** argv) {
     const Case cases[] = {CASE(threads_are_ranks, ONCE, 1), CASE(one_rank_has_a_stream, ONCE, 2)};
     return run_cases(argc, argv, cases, LENGTH(cases));
 }
+
+#else
+
+int main(void) {
+    puts("the host has no streams");
+    return 77;
+}
+
+#endif

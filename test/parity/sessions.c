@@ -1,6 +1,8 @@
 // Sessions, alone and in every order with MPI_Init and MPI_Finalize.
 #include "jobs.h"
 
+#ifdef MPI_SESSION_NULL
+
 enum { WORDS = 8 };
 
 // What a library would keep between its start and its end.
@@ -138,3 +140,12 @@ int main(int argc, char** argv) {
         SCENARIO(past_the_world), SCENARIO(one_after_another), SCENARIO(after_the_world)};
     return run_scenario(argc > 1 ? argv[1] : NULL, scenarios, LENGTH(scenarios));
 }
+
+#else
+
+int main(void) {
+    puts("the host has no sessions");
+    return 77;
+}
+
+#endif
