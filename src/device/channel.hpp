@@ -56,6 +56,8 @@ public:
 // What channels call back, always with the device's lock held.
 class Receiver {
 public:
+    // False if the packet must wait.
+    virtual bool admits(ServiceId /*service*/, ByteView /*request*/) const { return true; }
     // Fills in the whole reply, or refuses the packet as malformed.
     virtual bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) = 0;
     // The answer to the oldest unanswered packet.

@@ -151,6 +151,11 @@ void Device::look_for_losses() {
     if (network_) network_->transport().check_links();
 }
 
+bool Device::admits(ServiceId service, ByteView request) const {
+    const auto id = static_cast<std::size_t>(service);
+    return id >= service_count || services_[id] == nullptr || services_[id]->admits(request);
+}
+
 bool Device::serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) {
     if (request.empty() && reply.empty()) return true;
     const auto id = static_cast<std::size_t>(service);

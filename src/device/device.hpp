@@ -20,6 +20,8 @@ class ProgressThread;
 // so it neither waits, throws nor touches the host.
 class Service {
 public:
+    // A remote peer's packet that is not admitted waits, with all that follow it, for Network::resume.
+    virtual bool admits(ByteView /*request*/) const { return true; }
     virtual bool serve(Peer& from, ByteView request, ByteSpan reply) = 0;
     // Called for every packet, whichever service sent it.
     virtual void answered(Peer& by, PacketNumber packet, bool accepted, ByteView reply) = 0;
@@ -46,6 +48,8 @@ public:
     Arena& arena() { return arena_; }
     Directory& directory() { return directory_; }
     Peer& self() { return directory_.self(); }
+    // Whether packets are served while the program waits in the host.
+    bool is_attended() const { return settings_.progress_thread || host_.polls_device; }
     bool oversubscribed() const { return node_.oversubscribed(); }
 
     Guard lock() { return Guard(lock_); }
@@ -58,6 +62,9 @@ public:
     void breathe();
     // From here on, other ranks may send to this one at any time.
     void start_serving();
+    void serve_if_asked() {
+        if (node_.mailbox().asked_to_serve.load(std::memory_order_relaxed)) start_serving();
+    }
     // Ends the progress thread and the network. The arena stays, as a program may still read its memory.
     void stop();
     bool serving() const { return serving_.load(std::memory_order_acquire); }
@@ -110,6 +117,7 @@ private:
     Outbox& connect(Peer& peer);
     bool poll_eagerly();
     void watch_for_stalls();
+    bool admits(ServiceId service, ByteView request) const override;
     bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) override;
     void answered(Peer& by, bool accepted, ByteView reply) override;
 

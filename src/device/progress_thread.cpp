@@ -24,7 +24,7 @@ constexpr auto watch_interval = 500us;
 constexpr auto service_interval = 100us;
 
 // How often it sends what the program has issued and then left lying.
-constexpr auto batch_interval = 4ms;
+constexpr auto batch_interval = 500us;
 
 // Since Linux 6.12, a short slice lets a waking thread take the core from a busy one at once.
 void ask_for_short_slice() {
@@ -105,7 +105,7 @@ void ProgressThread::run() {
         const std::uint64_t before = std::exchange(attention, device_.attention());
         const bool program_polls = attention != before;
         if (look() && !program_polls) linger(attention);
-        if (!program_polls) send_leftovers();
+        send_leftovers(program_polls);
         sleep(plan_nap(program_polls));
         count(Counter::thread_wakeups);
     }
@@ -121,11 +121,18 @@ bool ProgressThread::look() {
 }
 
 // MPI promises nothing before a flush, but programs do issue an operation and then wait for its effect.
-void ProgressThread::send_leftovers() {
-    const Device::Guard guard = device_.try_lock();
+void ProgressThread::send_leftovers(bool program_polls) {
+    Device::Guard guard = device_.try_lock();
     if (!guard) return;
     device_.push_all();
-    device_.node().nudge(Clock::now());
+    // A neighbour is woken only if its packet has lain for a few microseconds.
+    const auto end = Clock::now() + (program_polls ? 0us : 5us);
+    for (auto now = Clock::now(); device_.node().awaits_answers() && !device_.lock_is_wanted();
+         now = Clock::now()) {
+        device_.node().nudge(now);
+        if (now >= end) break;
+        device_.poll();
+    }
 }
 
 void ProgressThread::linger(std::uint64_t attention) {

@@ -26,7 +26,7 @@ private:
 
     void ring_bell();
     void run();
-    void send_leftovers();
+    void send_leftovers(bool program_polls);
     bool look();
     void linger(std::uint64_t attention);
     Nap plan_nap(bool program_polls);

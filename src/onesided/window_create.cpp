@@ -60,9 +60,11 @@ class Window::Builder {
 public:
     Builder(Window& window, Bootstrap& bootstrap)
         : window_(window),
-          team_(*window.team_),
+          targets_(window.targets_),
+          device_(targets_.device()),
+          team_(targets_.team()),
           spec_(window.spec_),
-          arena_(window.device_.arena()),
+          arena_(device_.arena()),
           bootstrap_(bootstrap) {}
 
     // Why the window is left to the host, or nothing.
@@ -106,16 +108,6 @@ private:
         }
     }
 
-    FenceStyle fence_style() const {
-        // A shared window has no gates, and what UCX has queued moves only while something polls.
-        const Device& device = window_.device_;
-        const bool attended = device.settings().progress_thread || device.host().polls_device;
-        if (spec_.flavour == Flavour::shared || (team_.has_remote() && !attended)) return FenceStyle::flushed;
-        // Two threads' fences could each wait at the other's gate.
-        if (team_.size() > 2) return window_.threads_ ? FenceStyle::flushed : FenceStyle::gated;
-        return team_.has_remote() && !window_.threads_ ? FenceStyle::gated : FenceStyle::plain;
-    }
-
     Offer make_offer() {
         Offer offer{spec_.size,
                     spec_.disp_unit,
@@ -124,12 +116,12 @@ private:
                     nowhere,
                     0,
                     unknown,
-                    window_.messenger_.id(),
+                    targets_.id(),
                     false,
                     {},
                     gpu_runtime_loaded(),
                     false,
-                    fence_style()};
+                    window_.fence_.style_needed(spec_.flavour == Flavour::shared)};
         try {
             check_spec(spec_);
             offer.lacks_resources = !set_up(offer);
@@ -146,7 +138,7 @@ private:
         set_up_control(offer);
         const bool unmapped = spec_.flavour == Flavour::dynamic ||
                               (spec_.size > 0 && offer.memory == nowhere && starts_.empty());
-        if (team_.has_remote() || (unmapped && team_.size() > 1)) window_.device_.start_serving();
+        if (team_.has_remote() || (unmapped && team_.size() > 1)) device_.start_serving();
         return true;
     } catch (const std::exception&) {
         return false;
@@ -197,9 +189,14 @@ private:
         offer.control = arena_.place_of(control);
         if (spec_.flavour == Flavour::dynamic) window_.regions_.emplace(control->regions, arena_);
 
-        const Device::Guard guard = window_.device_.lock();
-        window_.exposure_ = {base_,     spec_.size, spec_.flavour == Flavour::dynamic, striping, team_.rank(),
-                             signals(), control};
+        const Device::Guard guard = device_.lock();
+        Exposure& exposure = targets_.exposure;
+        exposure.base = base_;
+        exposure.size = spec_.size;
+        exposure.dynamic = spec_.flavour == Flavour::dynamic;
+        exposure.striping = striping;
+        exposure.signals = signals();
+        exposure.control = control;
     }
 
     std::byte* hold(ArenaView& arena, Place place, Bytes bytes) {
@@ -210,15 +207,15 @@ private:
     bool map_target(int rank, std::span<const Offer> offers) {
         const Offer& offer = offers[rank];
         const Peer& peer = team_.peer(rank);
-        Target& target = window_.targets_[rank];
-        // Loads and stores reach a shared window whatever the path, so its locks cannot be deferred.
+        Target& target = targets_[rank];
+        // Loads and stores reach a shared window whatever the path, so its control blocks are mapped too.
         if (peer.remote && spec_.flavour != Flavour::shared) return true;
 
         target.size = offer.size;
         target.disp_unit = offer.disp_unit;
         target.striping = striping_of(offer.size);
         target.address = offer.address;
-        window_.neighbours_.push_back(rank);
+        targets_.mapped_ranks.push_back(rank);
         ArenaView& arena = peer.neighbour->arena();
         target.control = reinterpret_cast<Control*>(arena.at(offer.control));
         if (!starts_.empty()) {
@@ -245,17 +242,17 @@ private:
         bool needs_messages = team_.has_remote() || spec_.flavour == Flavour::dynamic;
         for (const int rank : team_.neighbours()) mapped &= map_target(rank, offers);
         for (const Offer& offer : offers) {
-            window_.parts_.ids.push_back(static_cast<std::uint32_t>(offer.id));
+            targets_.ids.push_back(static_cast<std::uint32_t>(offer.id));
             if (team_.has_remote()) {
-                window_.parts_.sizes.push_back(offer.size);
-                window_.parts_.disp_units.push_back(offer.disp_unit);
+                targets_.sizes.push_back(offer.size);
+                targets_.disp_units.push_back(offer.disp_unit);
             }
             maps_memory |= offer.memory != nowhere && team_.shares_memory();
             needs_messages |= offer.size > 0 && offer.memory == nowhere && starts_.empty();
         }
         if (!starts_.empty()) {
-            const Device::Guard guard = window_.device_.lock();
-            window_.exposure_.base = window_.targets_[team_.rank()].memory;
+            const Device::Guard guard = device_.lock();
+            targets_.exposure.base = targets_[team_.rank()].memory;
         }
         // A control block alone lies in what a neighbour has mapped already, but for the rare time that
         // the arena has grown. Then a failure is this rank's alone, as one of malloc would be.
@@ -272,13 +269,13 @@ private:
     }
 
     void prepare_messages(std::span<const Offer> offers) {
-        window_.fence_style_ = std::ranges::max(offers, {}, &Offer::fence_style).fence_style;
-        window_.fence_key_ = static_cast<std::uint64_t>(team_.process(0).id) +
-                             (static_cast<std::uint64_t>(offers[0].id) << 32);
-        window_.device_.start_serving();
+        window_.fence_.use(std::ranges::max(offers, {}, &Offer::fence_style).fence_style);
+        device_.start_serving();
     }
 
     Window& window_;
+    Targets& targets_;
+    Device& device_;
     const Team& team_;
     WindowSpec& spec_;
     Arena& arena_;
@@ -288,23 +285,6 @@ private:
     Bytes block_alignment_ = cache_line;
     std::optional<Error> own_failure_;
 };
-
-Window::Window(Engine& engine, std::shared_ptr<const Team> team, const WindowSpec& spec)
-    : targets_(team->size()),
-      ranks_(team->size()),
-      threads_(engine.device().host().threads),
-      shared_windows_(engine.shared_windows()),
-      device_(engine.device()),
-      team_(std::move(team)),
-      spec_(spec),
-      messenger_(engine, exposure_) {
-    if (spec_.flavour == Flavour::shared) ++shared_windows_;
-}
-
-Window::~Window() {
-    if (spec_.flavour == Flavour::shared) --shared_windows_;
-    for (const int rank : neighbours_) team_->peer(rank).neighbour->arena().prune();
-}
 
 std::unique_ptr<Window> Window::create(Engine& engine, std::shared_ptr<const Team> team, Bootstrap& bootstrap,
                                        const WindowSpec& spec, std::string& declined) {

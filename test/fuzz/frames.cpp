@@ -5,7 +5,7 @@
 
 #include "datatype/wire_map.hpp"
 #include "fuzz.hpp"
-#include "onesided/engine.hpp"
+#include "onesided/path/engine.hpp"
 
 using namespace sidewire;
 
@@ -68,8 +68,7 @@ struct Target {
         const Signals signals{4, 1};
         controls[index].resize(Control::bytes_for(striping, signals) / cache_line + 1);
         auto* control = reinterpret_cast<Control*>(controls[index].data());
-        exposures[index] = {
-            reinterpret_cast<std::byte*>(base), size, size == 0, striping, 0, signals, control};
+        exposures[index] = {reinterpret_cast<std::byte*>(base), size, size == 0, striping, signals, control};
         return engine.server().expose(exposures[index]);
     }
 
@@ -134,13 +133,12 @@ Input accesses(const Layout& layout, WindowId window, Bytes end, Verb verb, Op o
 
 Input synchronisation() {
     Script script;
-    for (const LockMode mode : {LockMode::exclusive, LockMode::guest})
-        script.message(
-            wire::control(wire::Kind::lock, fixed_window, static_cast<int>(mode), 0, wire::reported));
-    script.message(wire::control(wire::Kind::unlock, fixed_window, static_cast<int>(LockMode::exclusive)));
+    for (const wire::Kind kind :
+         {wire::Kind::lock, wire::Kind::contend, wire::Kind::recall, wire::Kind::unlock})
+        script.message(wire::lock_message(kind, fixed_window, {LockMode::exclusive, false, 1}));
     script.message(
         {wire::Kind::compare_and_swap, Op::replace, Element::int64, 0, fixed_window, window_bytes - 8, 8, 0});
-    for (const wire::Kind kind : {wire::Kind::gate, wire::Kind::signal, wire::Kind::post, wire::Kind::grant})
+    for (const wire::Kind kind : {wire::Kind::gate, wire::Kind::signal, wire::Kind::post})
         script.message(wire::control(kind, fixed_window, 1));
     script.message(
         {wire::Kind::notices, Op::no_op, Element::byte, 0, fixed_window, 0, sizeof(wire::Notice), 1},

@@ -11,7 +11,7 @@ libraries = ../.libs/libcore.a $(shell pkg-config --libs libhwy hwloc)
 
 decoder = fuzz.o datatype/layout.o datatype/segment.o datatype/wire_map.o
 server = device/liveness.o device/network/connection.o device/network/network.o \
-	onesided/perform.o onesided/protocol/server.o onesided/rdma.o
+	onesided/path/rdma.o onesided/target/perform.o onesided/target/server.o
 
 all: wire_map frames
 wire_map: wire_map.o $(decoder) ../.libs/libcore.a

@@ -48,7 +48,8 @@ static volatile int64_t* guarded;
 
 static void repair(int signal) {
     (void)signal;
-    mprotect((void*)guarded, getpagesize(), PROT_READ | PROT_WRITE);
+    // NOLINTNEXTLINE(bugprone-signal-handler): a plain system call, and what such handlers do
+    mprotect((void*)guarded, 1, PROT_READ | PROT_WRITE);
 }
 
 // As a garbage collector or an incremental checkpoint does.

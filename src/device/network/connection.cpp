@@ -73,9 +73,8 @@ void Connection::resume() noexcept try {
 }
 
 bool Connection::admitted(const FrameHead& head, ByteView body) {
-    if (head.kind != FrameHead::Kind::request || !network_.gate_ || !network_.gate_(head.service, body))
-        return true;
-    network_.gated_.insert(this);
+    if (head.kind != FrameHead::Kind::request || network_.receiver_.admits(head.service, body)) return true;
+    network_.held_.insert(this);
     return false;
 }
 

@@ -35,10 +35,9 @@ std::unique_ptr<Link> Network::connect(Peer& peer) {
     return std::make_unique<ConnectionLink>(connection(peer));
 }
 
-void Network::open_gate() {
-    gate_ = nullptr;
-    for (Connection* connection : gated_) connection->resume();
-    gated_.clear();
+void Network::resume() {
+    if (held_.empty()) return;
+    for (Connection* connection : std::exchange(held_, {})) connection->resume();
 }
 
 Connection& Network::connection(Peer& peer) {

@@ -12,7 +12,6 @@ class Connection;
 // The channel to remote peers. Used with the device's lock held.
 class Network final : private Transport::Listener {
 public:
-    using Gate = std::function<bool(ServiceId service, ByteView request)>;
     using PeerFinder = std::function<Peer*(ProcessId)>;
 
     Network(ProcessId self, const Settings& settings, Receiver& receiver, PeerFinder find_peer,
@@ -20,10 +19,8 @@ public:
     ~Network();
 
     std::unique_ptr<Link> connect(Peer& peer);
-    // Until it is opened, holds back each packet that `stops` picks out, and all that follow it from its
-    // peer.
-    void close_gate(Gate stops) { gate_ = std::move(stops); }
-    void open_gate();
+    // Offers again the packets that were not admitted.
+    void resume();
     Transport& transport() { return *transport_; }
 
 private:
@@ -41,8 +38,7 @@ private:
     PeerFinder find_peer_;
     FramePool frames_;
     std::unordered_map<ProcessId, std::unique_ptr<Connection>> connections_;
-    Gate gate_;
-    std::unordered_set<Connection*> gated_;
+    std::unordered_set<Connection*> held_;
     std::unique_ptr<Transport> transport_;
 };
 

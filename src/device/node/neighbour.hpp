@@ -21,9 +21,6 @@ struct Mailbox {
     alignas(cache_line) std::atomic<bool> has_letters;    // set after a letter that is not a mere wake-up
     alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
     alignas(cache_line) std::atomic<bool> attentive;      // the owner will soon poll, without being woken
-    // The fence that the owner is in, while operations of the epoch before it may be on their way. The store
-    // of another value releases those operations.
-    alignas(cache_line) std::atomic<std::uint64_t> fence;
 };
 static_assert(sizeof(Mailbox) <= sizeof ArenaHeader::mailbox);
 
@@ -35,6 +32,13 @@ public:
 
     ArenaView& arena() { return arena_; }
     Mailbox& mailbox() { return mailbox_; }
+
+    // Whether it answers packets. If not, it is asked to from its next Device::serve_if_asked on.
+    bool ask_to_serve() {
+        if (mailbox_.serves.load(std::memory_order_relaxed)) return true;
+        mailbox_.asked_to_serve.store(true, std::memory_order_relaxed);
+        return false;
+    }
 
     // Cross-memory attach: copies `bytes` packed bytes between a buffer here and one in the neighbour,
     // whose base is an address there. False where the system does not allow it.

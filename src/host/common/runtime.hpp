@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "device/bootstrap.hpp"
-#include "onesided/engine.hpp"
+#include "onesided/path/engine.hpp"
 
 namespace sidewire {
 

@@ -50,7 +50,7 @@ void run(Window& window, const sidewire_call_& call, Op op, Element element) {
     if (call.counts[0] > 0 && std::count(locals.begin(), locals.end(), nullptr) > 0)
         fail(ErrorClass::buffer, "a buffer is null");
     if (call.levels == 0)
-        return window.access_pieces(call.rank, {verb, op, element, scale, call.counts[0], locals,
+        return window.access_vector(call.rank, {verb, op, element, scale, call.counts[0], locals,
                                                 reinterpret_cast<const Bytes*>(call.target_disps)});
 
     Operation operation{verb,

@@ -7,7 +7,8 @@
 #include "device/channel.hpp"
 #include "device/float_modes.hpp"
 #include "device/memory/free_ranges.hpp"
-#include "onesided/operation.hpp"
+#include "onesided/protocol/lock_mode.hpp"
+#include "onesided/protocol/operation.hpp"
 
 namespace sidewire {
 
@@ -25,22 +26,25 @@ enum class Kind : std::uint8_t {
     compare_and_swap,
     define_map,  // offset: the map's id; detail: its whole length; payload: its next `bytes`
     forget_map,  // offset: the map's id
-    lock,        // detail: the LockMode; offset: the window's id at the origin
-    unlock,      // detail: the LockMode
-    grant,       // to an origin whose lock was queued; detail: the granting rank
-    signal,      // detail: which of the window's Signals to advance
-    post,        // detail: the rank that has called MPI_Win_post
-    notices,     // detail: the parity of the barrier; payload: Notices
-    gate,        // offset: a Fence that the target must have left before it serves this packet
+    // The detail of these five is a LockNote.
+    lock,  // offset: the window's id at the origin
+    unlock,
+    contend,  // a neighbour waits for the lock in shared memory
+    grant,
+    recall,  // of a lock that was lent
+
+    signal,   // detail: which of the window's Signals to advance
+    post,     // detail: the rank that has called MPI_Win_post
+    notices,  // detail: the parity of the barrier; payload: Notices
+    gate,     // offset: a Fence that the target must have left before it serves this packet
 };
 
 constexpr Kind kind_of(Verb verb) { return static_cast<Kind>(verb); }
 
 enum Flag : std::uint8_t {
-    shaped = 1,       // a Shape follows; without one, the target is `bytes` contiguous bytes at `offset`
-    reported = 2,     // the reply has a Status: the origin could not check the range, or asks for a lock
-    conditional = 4,  // to be skipped if the sender's last lock message was queued
-    listed = 8,       // the target is `detail` equal pieces, whose offsets follow in place of a Shape
+    shaped = 1,    // a Shape follows; without one, the target is `bytes` contiguous bytes at `offset`
+    reported = 2,  // the reply has a Status: the origin could not check the range
+    listed = 4,    // the target is `detail` equal pieces, whose offsets follow in place of a Shape
 };
 
 // The flags' upper half has the origin's FloatModes, where they bear on the result.
@@ -80,11 +84,12 @@ struct Notice {
     std::int32_t left;      // from the rank that holds the notice
 };
 
-enum class Status : std::uint64_t {
-    done,
-    not_attached,
-    queued,        // the lock is taken; a grant will follow
-    done_in_front  // a guest was let in ahead of a waiting writer
+enum class Status : std::uint64_t { done, not_attached };
+
+struct LockNote {
+    LockMode mode;
+    bool lent;
+    int rank;  // the sender's
 };
 
 // Field by field: a copy in wide loads would wait for the narrow stores that have just built the message.
@@ -103,6 +108,16 @@ enum class Status : std::uint64_t {
 constexpr Message control(Kind kind, WindowId window, int detail, std::int64_t offset = 0,
                           std::uint8_t flags = 0) {
     return {kind, Op::no_op, Element::byte, flags, window, offset, 0, static_cast<std::uint32_t>(detail)};
+}
+
+constexpr bool concerns_locks(Kind kind) { return kind >= Kind::lock && kind <= Kind::recall; }
+constexpr Message lock_message(Kind kind, WindowId window, LockNote note) {
+    return control(kind, window,
+                   note.rank << 3 | static_cast<int>(note.lent) << 2 | static_cast<int>(note.mode));
+}
+constexpr LockNote lock_note(const Message& message) {
+    return {static_cast<LockMode>(message.detail & 3), (message.detail & 4) != 0,
+            static_cast<int>(message.detail >> 3)};
 }
 
 constexpr Bytes padded(Bytes bytes) { return round_up(bytes, packet_alignment); }

@@ -41,6 +41,7 @@ protected:
     std::array<std::byte, 1> address{};
     Peer peer;
     std::vector<int> served;
+    int held_back = -1;
     int answers = 0;
     std::string loss;
     Fabric fabric{1, 1};
@@ -52,6 +53,9 @@ protected:
     std::unique_ptr<Link> link;
 
 private:
+    bool admits(ServiceId /*service*/, ByteView request) const override {
+        return request.empty() || static_cast<int>(request[0]) != held_back;
+    }
     bool serve(Peer& /*from*/, ServiceId /*service*/, ByteView request, ByteSpan /*reply*/) override {
         if (request.empty()) throw std::bad_alloc();
         served.push_back(static_cast<int>(request[0]));
@@ -69,11 +73,12 @@ TEST_F(ConnectionTest, ServesFramesInTheOrderSent) {
     EXPECT_EQ(served, (std::vector{0, 1, 2, 3, 4}));
 }
 
-TEST_F(ConnectionTest, AGateHoldsAFrameAndAllBehindItUntilItOpens) {
-    network.close_gate([](ServiceId /*service*/, ByteView request) { return request[0] == std::byte{2}; });
+TEST_F(ConnectionTest, AFrameThatIsNotAdmittedWaitsWithAllBehindIt) {
+    held_back = 2;
     for (const int sequence : {0, 3, 2, 1, 4}) arrive(head(Kind::request, sequence), sequence);
     EXPECT_EQ(served, (std::vector{0, 1}));
-    network.open_gate();
+    held_back = -1;
+    network.resume();
     EXPECT_EQ(served, (std::vector{0, 1, 2, 3, 4}));
 }
 

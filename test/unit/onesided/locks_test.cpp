@@ -4,8 +4,8 @@
 #include <random>
 #include <thread>
 
-#include "onesided/memory/epoch_lock.hpp"
-#include "onesided/memory/range_lock.hpp"
+#include "onesided/target/node_lock.hpp"
+#include "onesided/target/range_lock.hpp"
 
 namespace sidewire {
 namespace {
@@ -18,32 +18,34 @@ TEST(EpochLock, ServesInOrderAndAdmitsNeighbouringReadersTogether) {
     const auto second_reader = lock.enqueue(shared);
     const auto writer = lock.enqueue(exclusive);
     const auto late_reader = lock.enqueue(shared);
-    EXPECT_TRUE(lock.try_enter(shared, second_reader, false));
-    EXPECT_TRUE(lock.try_enter(shared, first_reader, false));
-    EXPECT_FALSE(lock.try_enter(shared, late_reader, false));
-    lock.leave(shared, false);
-    EXPECT_FALSE(lock.try_enter(exclusive, writer, false));
-    lock.leave(shared, false);
-    EXPECT_TRUE(lock.try_enter(exclusive, writer, false));
-    EXPECT_FALSE(lock.try_enter(shared, late_reader, false));
-    lock.leave(exclusive, false);
-    EXPECT_TRUE(lock.try_enter(shared, late_reader, false));
+    EXPECT_TRUE(lock.may_enter(shared, second_reader));
+    EXPECT_TRUE(lock.may_enter(shared, first_reader));
+    EXPECT_FALSE(lock.may_enter(shared, late_reader));
+    lock.leave(shared);
+    EXPECT_FALSE(lock.may_enter(exclusive, writer));
+    lock.leave(shared);
+    EXPECT_TRUE(lock.may_enter(exclusive, writer));
+    EXPECT_FALSE(lock.may_enter(shared, late_reader));
+    lock.leave(exclusive);
+    EXPECT_TRUE(lock.may_enter(shared, late_reader));
 }
 
-TEST(EpochLock, AGuestPassesAWaitingWriterButNotOneInside) {
-    EpochLock lock;
-    ASSERT_TRUE(lock.try_enter(guest, 0, true));
-    const auto writer = lock.enqueue(exclusive);
-    EXPECT_FALSE(lock.try_enter(exclusive, writer, true));
-    EXPECT_TRUE(lock.try_enter(guest, 0, true));
-    EXPECT_TRUE(lock.has_writer());
-    lock.leave(guest, true);
-    lock.leave(guest, true);
-    EXPECT_TRUE(lock.try_enter(exclusive, writer, true));
-    EXPECT_FALSE(lock.try_enter(guest, 0, true));
-    lock.leave(exclusive, true);
-    EXPECT_FALSE(lock.has_writer());
-    EXPECT_TRUE(lock.try_enter(guest, 0, true));
+TEST(NodeLock, AnEpochPassesAWriterThatStandsBackButNotOneInside) {
+    NodeLock node{};
+    TargetLock target{};
+    node.announce();
+    EXPECT_FALSE(node.had_writer());
+    node.expect_writer();
+    ASSERT_TRUE(target.queue.may_enter(exclusive, target.queue.enqueue(exclusive)));
+    EXPECT_FALSE(node.admits_writer());
+    node.stand_back(target);
+    EXPECT_TRUE(NodeLock::is_clear(target));
+    EXPECT_FALSE(node.try_resume(target));
+    node.withdraw();
+    EXPECT_TRUE(node.try_resume(target));
+    EXPECT_FALSE(NodeLock::is_clear(target));
+    target.queue.leave(exclusive);
+    EXPECT_TRUE(NodeLock::is_clear(target));
 }
 
 TEST(RangeLocks, DistantRangesAreHeldAtOnce) {

@@ -1,4 +1,4 @@
-#include "onesided/memory/regions.hpp"
+#include "onesided/target/regions.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "datatype/builders.hpp"
-#include "onesided/operation.hpp"
+#include "onesided/protocol/operation.hpp"
 
 namespace sidewire {
 namespace {

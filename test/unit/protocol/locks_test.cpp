@@ -50,7 +50,6 @@ void contend(const Conditions& conditions) {
                 read_pair(*window, 1 - target);
                 window->unlock_all();
             } else {
-                // Sent with the lock request, and so sent again if that was queued.
                 window->lock(target, kind == 2 ? LockMode::shared : LockMode::exclusive, true);
                 add(*window, target, 16, one);
                 ++additions[target];
@@ -72,14 +71,13 @@ TEST(RemoteLocks, ExcludeNeighboursAndRemoteRanksAlike) {
     contend({.ranks = 4, .longest_delay = 2, .ranks_per_node = 2});
 }
 
-TEST(RemoteLocks, OperationsSentWithAQueuedLockAreAppliedOnceAndAfterTheHolder) {
+TEST(RemoteLocks, AreHeldWhenTheCallReturns) {
     Simulation({.ranks = 3}).run([](Rank& rank) {
         std::vector<Word> memory(2);
         const auto window = rank.open(memory);
         if (rank.rank() == 1) {
             const Word late = 7;
             window->lock(0, LockMode::exclusive, true);
-            window->flush(0, Completion::remote);
             rank.idle_for(10);
             put(*window, 0, 0, &late, 1);
             put(*window, 0, 8, &late, 1);

@@ -4,7 +4,7 @@
 namespace sidewire::simulated {
 namespace {
 
-constexpr Count long_run = Rdma::shortest_run / 8;
+constexpr Count long_run = threshold::bulk_bytes / 8;
 
 TEST(Rdma, TheKeyIsFetchedOnFirstUseAndOnlyFromTheTarget) {
     Simulation simulation({.ranks = 4, .rdma = true});

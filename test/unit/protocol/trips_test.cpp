@@ -14,14 +14,18 @@ struct Cost {
     std::vector<Word> first_word;
 };
 
-Cost cost_of(int ranks, const std::function<void(Rank&, Window&)>& step) {
+// The step is done `times` times, of which the last counts.
+Cost cost_of(int ranks, const std::function<void(Rank&, Window&)>& step, int times = 1) {
     Cost cost{std::vector<Tick>(ranks), std::vector<std::int64_t>(ranks), std::vector<Word>(ranks)};
     Simulation({.ranks = ranks}).run([&](Rank& rank) {
         std::vector<Word> memory(1024);
         const auto window = rank.open(memory);
+        for (int time = 1; time < times; ++time) step(rank, *window);
+        rank.barrier();
+        const std::int64_t before = rank.frames_sent();
         cost.hops[rank.rank()] = rank.hops_of([&] { step(rank, *window); });
         rank.idle_for(4);
-        cost.frames[rank.rank()] = rank.frames_sent();
+        cost.frames[rank.rank()] = rank.frames_sent() - before;
         cost.first_word[rank.rank()] = memory[0];
         rank.barrier();
         window->close();
@@ -31,33 +35,39 @@ Cost cost_of(int ranks, const std::function<void(Rank&, Window&)>& step) {
 
 using Counts = std::vector<std::int64_t>;
 
-TEST(Trips, LockOperationsAndUnlockAreOneRoundTrip) {
+TEST(Trips, ALockTakesARoundTripOnlyTheFirstTime) {
     for (const LockMode mode : {LockMode::exclusive, LockMode::shared}) {
-        const Cost cost = cost_of(2, [&](Rank& rank, Window& window) {
-            if (rank.rank() != 0) return;
+        const auto epoch = [&](Rank& rank, Window& window) {
+            if (rank.rank() != 2) return;
             Word fetched = -1;
             window.lock(1, mode, true);
             add(window, 1, 0, one);
             get(window, 1, 8, &fetched);
             window.unlock(1);
             EXPECT_EQ(fetched, 0);
-        });
-        EXPECT_EQ(cost.hops, (Counts{2, 0}));
-        EXPECT_EQ(cost.frames, (Counts{1, 1}));
-        EXPECT_EQ(cost.first_word, (Counts{0, 1}));
+        };
+        EXPECT_EQ(cost_of(3, epoch).hops, (Counts{0, 0, 4}));
+        const Cost again = cost_of(3, epoch, 2);
+        EXPECT_EQ(again.hops, (Counts{0, 0, 2}));
+        EXPECT_EQ(again.frames, (Counts{0, 1, 1}));
+        EXPECT_EQ(again.first_word, (Counts{0, 2, 0}));
     }
 }
 
-TEST(Trips, ALockAllEpochIsOneRoundTripAndTouchesOnlyItsTargets) {
-    const Cost cost = cost_of(5, [](Rank& rank, Window& window) {
-        if (rank.rank() != 0) return;
+TEST(Trips, ALockAllEpochTouchesOnlyItsTargetsAndOnceTheFirstRank) {
+    const auto epoch = [](Rank& rank, Window& window) {
+        if (rank.rank() != 5) return;
         window.lock_all(true);
         for (const int target : {1, 2, 4}) add(window, target, 0, one);
         window.unlock_all();
-    });
-    EXPECT_EQ(cost.hops[0], 2);
-    EXPECT_EQ(cost.frames, (Counts{3, 1, 1, 0, 1}));
-    EXPECT_EQ(cost.first_word, (Counts{0, 1, 1, 0, 1}));
+    };
+    const Cost first = cost_of(6, epoch);
+    EXPECT_EQ(first.hops[5], 4);
+    EXPECT_EQ(first.frames, (Counts{1, 1, 1, 0, 1, 4}));
+    const Cost again = cost_of(6, epoch, 2);
+    EXPECT_EQ(again.hops[5], 2);
+    EXPECT_EQ(again.frames, (Counts{0, 1, 1, 0, 1, 3}));
+    EXPECT_EQ(again.first_word, (Counts{0, 2, 2, 0, 2, 0}));
 }
 
 TEST(Trips, FlushAllGoesToAllTargetsAtOnce) {
