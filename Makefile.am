@@ -22,6 +22,7 @@ include examples/Makefile.mk
 include include/Makefile.mk
 include maint/Makefile.mk
 include test/Makefile.mk
+include src/base/Makefile.mk
 include src/datatype/Makefile.mk
 include src/device/Makefile.mk
 include src/collective/Makefile.mk

@@ -1,8 +1,6 @@
 libcore_la_SOURCES += \
 	src/collective/agreement.cpp \
 	src/collective/allreduce.cpp \
-	src/collective/board.cpp \
-	src/collective/board.hpp \
 	src/collective/call.hpp \
 	src/collective/communicator.cpp \
 	src/collective/communicator.hpp \
@@ -11,20 +9,22 @@ libcore_la_SOURCES += \
 	src/collective/doubling.cpp \
 	src/collective/fan.cpp \
 	src/collective/label.hpp \
-	src/collective/mail.cpp \
-	src/collective/mail.hpp \
+	src/collective/messages.cpp \
+	src/collective/messages.hpp \
+	src/collective/node_map.cpp \
+	src/collective/node_map.hpp \
 	src/collective/partition.cpp \
 	src/collective/post_area.cpp \
 	src/collective/post_area.hpp \
 	src/collective/pull.cpp \
 	src/collective/pull.hpp \
 	src/collective/reduce.hpp \
-	src/collective/roster.cpp \
-	src/collective/roster.hpp \
 	src/collective/scatter.cpp \
 	src/collective/schedule.cpp \
 	src/collective/schedule.hpp \
 	src/collective/scheduler.cpp \
 	src/collective/scheduler.hpp \
+	src/collective/shared_segment.cpp \
+	src/collective/shared_segment.hpp \
 	src/collective/tree.cpp \
 	src/collective/tree.hpp

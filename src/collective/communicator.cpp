@@ -8,7 +8,7 @@ namespace sidewire {
 namespace {
 
 constexpr std::uint64_t gpu_trait = 1;
-constexpr auto no_board = static_cast<std::uint64_t>(nowhere);
+constexpr auto no_segment = static_cast<std::uint64_t>(nowhere);
 // Handing a call to the progress thread costs more than this, so a short one may wait so long for ranks that
 // are close behind. Where they were not, the next few calls do not try.
 constexpr std::chrono::microseconds patience_on_node{4};
@@ -22,20 +22,20 @@ constexpr Bytes longest_eager_block = Bytes{16} << 10;
 constexpr Bytes most_left_behind = Bytes{64} << 20;
 
 std::uint64_t seal_of(const Introduction& introduction, std::size_t rank) {
-    const std::array<std::uint64_t, 4> words{introduction.context, introduction.board, introduction.traits,
+    const std::array<std::uint64_t, 4> words{introduction.context, introduction.segment, introduction.traits,
                                              rank};
     return std::hash<std::string_view>{}({reinterpret_cast<const char*>(words.data()), sizeof words}) | 1;
 }
 
 // The host may be writing at this moment. A torn copy fails its seal, and is taken again.
 [[gnu::no_sanitize("thread")]] Introduction glimpse(const volatile Introduction& arriving) {
-    const Introduction copy{arriving.context, arriving.board, arriving.traits, arriving.seal};
-    std::atomic_thread_fence(std::memory_order_acquire);  // the sender had prepared its board
+    const Introduction copy{arriving.context, arriving.segment, arriving.traits, arriving.seal};
+    std::atomic_thread_fence(std::memory_order_acquire);  // the sender had prepared its shared segment
     return copy;
 }
 
-Roster roster_of(const Team& team) {
-    if (!team.shares_memory()) return Roster::apart(team.size(), team.rank());
+NodeMap node_map_of(const Team& team) {
+    if (!team.shares_memory()) return NodeMap::apart(team.size(), team.rank());
     std::vector<NodeId> nodes;
     nodes.reserve(team.size());
     for (int rank = 0; rank < team.size(); ++rank) nodes.push_back(team.process(rank).node);
@@ -50,48 +50,48 @@ Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> tea
       team_(std::move(team)),
       introductions_(std::make_shared<std::vector<Introduction>>(team_->size())) {
     const Settings& settings = device_.settings();
-    Party& party = schedule_.party;
-    party.roster = roster_of(*team_);
-    party.team = team_.get();
-    party.allreduce = settings.allreduce.as<AllreduceAlgorithm>();
-    party.scatter = settings.scatter.as<ScatterAlgorithm>();
-    party.may_attach = settings.cma;
-    if (party.scatter == ScatterAlgorithm::binomial)
-        party.scatter_roster = Roster::apart(team_->size(), team_->rank());
+    CommunicatorState& state = schedule_.state;
+    state.node_map = node_map_of(*team_);
+    state.team = team_.get();
+    state.allreduce = settings.allreduce.as<AllreduceAlgorithm>();
+    state.scatter = settings.scatter.as<ScatterAlgorithm>();
+    state.may_attach = settings.cma;
+    if (state.scatter == ScatterAlgorithm::binomial)
+        state.scatter_node_map = NodeMap::apart(team_->size(), team_->rank());
 
     introduction_.context = scheduler.new_context();
     introduction_.traits =
         (has_gpu ? gpu_trait : 0) | settings.allreduce.index << 8 | settings.scatter.index << 16;
-    if (const int ranks = std::ssize(party.roster.neighbours()); ranks > 1) make_board(ranks);
+    if (const int ranks = std::ssize(state.node_map.neighbours()); ranks > 1) make_segment(ranks);
     introduction_.seal = seal_of(introduction_, team_->rank());
     // What has been sent may need the network's attention after its call has returned.
     if (team_->has_remote()) device_.start_serving();
 }
 
-void Communicator::make_board(int ranks) {
-    if (scheduler_.has_roomy_boards_left()) {
-        board_size_ = BoardSize::roomy;
-        scheduler_.roomy_boards_.fetch_add(1, std::memory_order_relaxed);
+void Communicator::make_segment(int ranks) {
+    if (scheduler_.has_roomy_segments_left()) {
+        segment_size_ = SegmentSize::roomy;
+        scheduler_.roomy_segments_.fetch_add(1, std::memory_order_relaxed);
     }
     Arena& arena = device_.arena();
-    board_ =
-        arena.allocate(Boards::bytes_for(ranks, board_size_), alignof(BoardHead), Arena::Need::essential);
-    introduction_.board = board_ ? arena.place_of(board_.get()) : no_board;
-    if (!board_) return;
-    Boards::prepare(board_.get(), ranks, board_size_);
-    if (schedule_.party.roster.index_on_node(team_->rank()) == 0) lay_tree();
+    segment_ = arena.allocate(SharedSegments::bytes_for(ranks, segment_size_), alignof(SegmentHead),
+                              Arena::Need::essential);
+    introduction_.segment = segment_ ? arena.place_of(segment_.get()) : no_segment;
+    if (!segment_) return;
+    SharedSegments::prepare(segment_.get(), ranks, segment_size_);
+    if (schedule_.state.node_map.index_on_node(team_->rank()) == 0) lay_tree();
 }
 
 // Only a node's leader loads the topology, and only for a tree that needs more than one level.
 void Communicator::lay_tree() {
-    const std::span<const int> ranks = schedule_.party.roster.neighbours();
+    const std::span<const int> ranks = schedule_.state.node_map.neighbours();
     std::vector<Location> locations(ranks.size());
     if (std::ssize(ranks) > Tree::radix)
         for (std::size_t index = 0; index < ranks.size(); ++index)
             locations[index] =
-                Topology::of_this_node().locate(team_->peer(ranks[index]).neighbour->mailbox().cpus);
+                Topology::of_this_node().locate(team_->peer(ranks[index]).neighbour->flags().cpus);
     std::ranges::copy(Tree::lay_over(locations),
-                      reinterpret_cast<BoardHead*>(board_.get())->parents(std::ssize(ranks)).begin());
+                      reinterpret_cast<SegmentHead*>(segment_.get())->parents(std::ssize(ranks)).begin());
 }
 
 bool Communicator::open() {
@@ -104,35 +104,35 @@ bool Communicator::open() {
     introductions_.reset();
     const std::vector<Introduction> all = std::move(seen_);
     for (int rank = team_->size() - 1; rank >= 0; --rank) {
-        if (all[rank].board == no_board)
+        if (all[rank].segment == no_segment)
             fail(ErrorClass::no_mem, "rank ", rank, " has no shared memory left");
         if ((all[rank].traits | gpu_trait) != (all[0].traits | gpu_trait))
             fail(ErrorClass::other, "ranks 0 and ", rank,
                  " differ in SIDEWIRE_ALLREDUCE or SIDEWIRE_SCATTER");
         if ((all[rank].traits & gpu_trait) != 0) gpu_rank_ = rank;
     }
-    if (board_) open_boards(all);
+    if (segment_) open_segments(all);
     context_ = ContextId{all[0].context};
-    Party& party = schedule_.party;
-    if (party.roster.nodes() > 1 || party.scatter_roster) party.mail = &scheduler_.mail(context_);
+    CommunicatorState& state = schedule_.state;
+    if (state.node_map.nodes() > 1 || state.scatter_node_map) state.messages = &scheduler_.messages(context_);
     return true;
 }
 
-void Communicator::open_boards(std::span<const Introduction> all) {
-    Party& party = schedule_.party;
-    const int ranks = std::ssize(party.roster.neighbours());
-    const int index = party.roster.index_on_node(team_->rank());
-    std::vector<Boards::Member> members;
-    for (const int rank : party.roster.neighbours()) {
+void Communicator::open_segments(std::span<const Introduction> all) {
+    CommunicatorState& state = schedule_.state;
+    const int ranks = std::ssize(state.node_map.neighbours());
+    const int index = state.node_map.index_on_node(team_->rank());
+    std::vector<SharedSegments::Member> members;
+    for (const int rank : state.node_map.neighbours()) {
         ArenaView& arena = team_->peer(rank).neighbour->arena();
-        members.push_back({&arena.get<BoardHead>(static_cast<Place>(all[rank].board)), &arena});
+        members.push_back({&arena.get<SegmentHead>(static_cast<Place>(all[rank].segment)), &arena});
     }
-    party.tree = Tree::of(index, members[0].head->parents(ranks));
-    party.boards = Boards(members, index, scheduler_.areas_);
+    state.tree = Tree::of(index, members[0].head->parents(ranks));
+    state.segments = SharedSegments(members, index, scheduler_.areas_);
 }
 
-Device::Guard Communicator::lock_for_mail() {
-    return schedule_.party.mail != nullptr ? device_.lock() : Device::Guard();
+Device::Guard Communicator::lock_for_messages() {
+    return schedule_.state.messages != nullptr ? device_.lock() : Device::Guard();
 }
 
 // For the calling thread's use of the schedule.
@@ -145,7 +145,7 @@ auto Communicator::guarded(Device::Guard& guard, Body body) try {
     throw;
 }
 
-void Communicator::settle() {
+void Communicator::wait_for_pending() {
     if (idle()) return;
     Device::Guard guard = device_.lock();
     guarded(guard, [&] { wait_until(device_, guard, {team_.get(), any_rank}, [&] { return !advance(); }); });
@@ -153,7 +153,7 @@ void Communicator::settle() {
 }
 
 std::optional<int> Communicator::open_now() {
-    settle();
+    wait_for_pending();
     return gpu_rank_;
 }
 
@@ -167,20 +167,20 @@ HostTraffic Communicator::own_traffic() {
 // Hosts send short blocks eagerly, so programs get away with a root that scatters before others can receive.
 // False once this call would not have to wait for them.
 bool Communicator::root_may_leave(const Call& call) {
-    Boards& boards = schedule_.party.boards;
-    const Bytes posted = call.from.size() * (boards.size() - 1);
-    if (call.from.size() > longest_eager_block || posted > Boards::longest_post(boards.size()) ||
-        boards.size() == 1)
+    SharedSegments& segments = schedule_.state.segments;
+    const Bytes posted = call.from.size() * (segments.size() - 1);
+    if (call.from.size() > longest_eager_block || posted > SharedSegments::longest_post(segments.size()) ||
+        segments.size() == 1)
         return false;
     if (!idle()) return bytes_left_behind_ > 0 && bytes_left_behind_ < most_left_behind;
     bytes_left_behind_ = 0;
-    if (boards.has_room(posted)) [[likely]]
+    if (segments.has_room(posted)) [[likely]]
         return false;
     const auto end = Clock::now() + patience_of_root;
     unsigned tries = 0;
-    wait_until(device_, vigil(),
-               [&] { return boards.has_room(posted) || (++tries % 64 == 0 && Clock::now() > end); });
-    return !boards.has_room(posted);
+    wait_until(device_, dependency(),
+               [&] { return segments.has_room(posted) || (++tries % 64 == 0 && Clock::now() > end); });
+    return !segments.has_room(posted);
 }
 
 void Communicator::leave_behind(const Call& call) {
@@ -208,25 +208,25 @@ HostTraffic Communicator::run(const Call& call) {
         leave_behind(call);
         return {};
     }
-    settle();
+    wait_for_pending();
     HostProgress& host = device_.host_progress();
-    Device::Guard guard = lock_for_mail();
+    Device::Guard guard = lock_for_messages();
     guarded(guard, [&] {
         schedule_.start(call, scatters ? HostTraffic{} : own_traffic());
         const bool over = schedule_.advance();
-        // Here the host's turn costs least, as the first posts are on their way.
+        // Here the host's sequence number costs least, as the first posts are on their way.
         const bool held = guard.owns_lock();
         if (held) guard.unlock();
         host.poll();
         if (held) guard.lock();
-        if (!over) wait_until(device_, guard, vigil(), [&] { return schedule_.advance(); });
+        if (!over) wait_until(device_, guard, dependency(), [&] { return schedule_.advance(); });
     });
     schedule_.raise_shortfall();
     return schedule_.work.traffic;
 }
 
 bool Communicator::try_at_once(const Call& call) {
-    Device::Guard guard = lock_for_mail();
+    Device::Guard guard = lock_for_messages();
     if (guard) device_.note_attention();
     return guarded(guard, [&] {
         schedule_.start(call);
@@ -282,7 +282,7 @@ bool Communicator::advance() try {
     while (all_done && !pending_.empty()) all_done = advance_oldest();
     if (!all_done) {
         // A request is waited for in the host, where no wait of ours would look for a loss.
-        if (++unfinished_polls_ % 64 == 0) lookout_.check(device_, vigil(), Clock::now());
+        if (++unfinished_polls_ % 64 == 0) lookout_.check(device_, dependency(), Clock::now());
         return true;
     }
     lookout_ = {};
@@ -317,7 +317,7 @@ void Communicator::give_up(const std::exception& cause) {
     const auto* error = dynamic_cast<const Error*>(&cause);
     failure_ = error != nullptr ? *error : Error(ErrorClass::no_mem, cause.what());
     idle_.store(false, std::memory_order_relaxed);
-    if (schedule_.party.mail != nullptr) schedule_.party.mail->abandon();
+    if (schedule_.state.messages != nullptr) schedule_.state.messages->abandon();
     while (!pending_.empty()) retire_oldest(failure_);
 }
 

@@ -3,8 +3,8 @@
 #include <list>
 #include <memory>
 
+#include "base/float_modes.hpp"
 #include "collective/schedule.hpp"
-#include "device/float_modes.hpp"
 #include "device/wait.hpp"
 
 namespace sidewire {
@@ -14,13 +14,13 @@ class Scheduler;
 // What each rank tells the others before a communicator's first call.
 struct Introduction {
     std::uint64_t context;  // rank 0's is the communicator's
-    std::uint64_t board;    // a Place
+    std::uint64_t segment;  // a Place
     std::uint64_t traits;
     // A digest of the rest and of the rank. With it the device can tell that an introduction has come without
     // asking the host, which it may not do while the program computes or is blocked in the host.
     std::uint64_t seal;
 
-    bool is_complete() const { return seal != 0 && static_cast<Place>(board) != nowhere; }
+    bool is_complete() const { return seal != 0 && static_cast<Place>(segment) != nowhere; }
 };
 
 // One sequence of collectives among two or more ranks. Its calls run one after the other, in the order in
@@ -58,20 +58,20 @@ private:
     bool advance();
     bool advance_oldest();
     bool open();
-    void open_boards(std::span<const Introduction> all);
+    void open_segments(std::span<const Introduction> all);
     void give_up(const std::exception& cause);
     void retire_oldest(std::optional<Error> error);
 
-    Vigil vigil() const { return {team_.get(), any_rank, true, &schedule_.partners()}; }
-    void make_board(int ranks);
+    WaitDependency dependency() const { return {team_.get(), any_rank, true, &schedule_.partners()}; }
+    void make_segment(int ranks);
     void lay_tree();
-    void settle();
+    void wait_for_pending();
     HostTraffic own_traffic();
     bool root_may_leave(const Call& call);
     void leave_behind(const Call& call);
     void enqueue(Pending pending);
     bool idle() const { return idle_.load(std::memory_order_acquire); }
-    Device::Guard lock_for_mail();
+    Device::Guard lock_for_messages();
     bool try_at_once(const Call& call);
     bool await_briefly(bool polls);
     template <class Body>
@@ -84,8 +84,8 @@ private:
     Schedule schedule_;
     std::optional<Error> failure_;  // after which the ranks are out of step for good
     std::shared_ptr<const Team> team_;
-    Arena::Block board_;
-    BoardSize board_size_ = BoardSize::compact;
+    Arena::Block segment_;
+    SegmentSize segment_size_ = SegmentSize::compact;
     Introduction introduction_{};
     std::shared_ptr<std::vector<Introduction>> introductions_;  // until it is open
     std::vector<Introduction> seen_;

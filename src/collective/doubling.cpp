@@ -8,43 +8,49 @@
 namespace sidewire {
 namespace {
 
-// The ranks of a node, for one slice. All take a turn for each round but those of swaps.
+// The ranks of a node, for one slice. All take a sequence number for each round but those of swaps.
 class OnNode {
 public:
-    explicit OnNode(Schedule& schedule) : schedule_(schedule), boards_(schedule.party.boards) {}
-    int rank() const { return boards_.rank(); }
-    int size() const { return boards_.size(); }
-    void begin_round() { turn_ = boards_.take_turn(); }
-    void send(int /*to*/, Data from, Bytes bytes) { schedule_.post(turn_, from, bytes); }
+    explicit OnNode(Schedule& schedule) : schedule_(schedule), segments_(schedule.state.segments) {}
+    int rank() const { return segments_.rank(); }
+    int size() const { return segments_.size(); }
+    void begin_round() { number_ = segments_.take_number(); }
+    void send(int /*to*/, Data from, Bytes bytes) { schedule_.post(number_, from, bytes); }
     void receive(int from, const Sink& sink, Bytes bytes) {
-        schedule_.read(schedule_.whole_post(from, turn_, bytes), sink);
+        schedule_.read(schedule_.whole_post(from, number_, bytes), sink);
     }
     void swap(int round, int partner, const Sink& sink, Bytes bytes) {
         const bool odd = swap_ % 2 != 0;
-const bool posted = bytes > Cell::inline_bytes && !boards_.trays_have_data();
-const Bytes stride = round_up(bytes, cache_line);
-if (posted && round == 0) schedule_.open(swaps_turn_, stride * (static_cast<Bytes>(std::bit_width<unsigned>(size())) - 1));
-schedule_.serve(boards_.tray(odd ? rank() : partner, round), swap_, sink.mine, bytes, round * stride);
-schedule_.read({&boards_.tray(odd ? partner : rank(), round).cell, swap_, bytes, 0, bytes, posted ? boards_.arena(partner) : nullptr}, sink);
-}
+        const bool posted = bytes > Cell::inline_bytes && !segments_.slots_have_data();
+        const Bytes stride = round_up(bytes, cache_line);
+        if (posted && round == 0)
+            schedule_.open(swaps_number_,
+                           stride * (static_cast<Bytes>(std::bit_width<unsigned>(size())) - 1));
+        schedule_.serve(segments_.slot(odd ? rank() : partner, round), swap_, sink.mine, bytes,
+                        round * stride);
+        schedule_.read({&segments_.slot(odd ? partner : rank(), round).cell, swap_, bytes, 0, bytes,
+                        posted ? segments_.arena(partner) : nullptr},
+                       sink);
+    }
 
 private:
     Schedule& schedule_;
-    Boards& boards_;
-    Turn turn_ = 0;
-    Turn swap_ = boards_.take_swap();
-Turn swaps_turn_ = boards_.take_turn();  // for one post with the data of all rounds, if the trays lack room
+    SharedSegments& segments_;
+    SequenceNumber number_ = 0;
+    SequenceNumber swap_ = segments_.take_swap();
+    SequenceNumber swaps_number_ =
+        segments_.take_number();  // for one post with the data of all rounds, if the exchange slots lack room
 };
 
 class Leaders {
 public:
-    explicit Leaders(Schedule& schedule) : schedule_(schedule), roster_(schedule.party.roster) {}
-    int rank() const { return roster_.node_of(roster_.rank()); }
-    int size() const { return roster_.nodes(); }
+    explicit Leaders(Schedule& schedule) : schedule_(schedule), node_map_(schedule.state.node_map) {}
+    int rank() const { return node_map_.node_of(node_map_.rank()); }
+    int size() const { return node_map_.nodes(); }
     void begin_round() { schedule_.barrier(); }
-    void send(int to, Data from, Bytes bytes) { schedule_.send(roster_.rank_on(to), from, bytes); }
+    void send(int to, Data from, Bytes bytes) { schedule_.send(node_map_.rank_on(to), from, bytes); }
     void receive(int from, const Sink& sink, Bytes bytes) {
-        schedule_.receive(roster_.rank_on(from), sink, bytes);
+        schedule_.receive(node_map_.rank_on(from), sink, bytes);
     }
     void swap(int /*round*/, int partner, const Sink& sink, Bytes bytes) {
         begin_round();
@@ -54,7 +60,7 @@ public:
 
 private:
     Schedule& schedule_;
-    const Roster& roster_;
+    const NodeMap& node_map_;
 };
 
 struct Vector {
@@ -124,14 +130,14 @@ void halve(Leaders& group, const Vector& vector, Range range, int bit, Bytes gra
 }  // namespace
 
 bool double_on_node(Schedule& schedule, Count stage) {
-    const Slice slice = Slice::of(schedule.work, Tray::capacity, stage);
+    const Slice slice = Slice::of(schedule.work, ExchangeSlot::capacity, stage);
     const bool more = double_slice(schedule.work, OnNode(schedule), slice);
-    schedule.release(schedule.party.boards.next_turn());
+    schedule.release(schedule.state.segments.next_number());
     return more;
 }
 
 bool double_between_nodes(Schedule& schedule, Count stage) {
-    const Slice slice = Slice::of(schedule.work, Mail::eager_bytes, stage);
+    const Slice slice = Slice::of(schedule.work, CollectiveMessages::eager_bytes, stage);
     const bool more = double_slice(schedule.work, Leaders(schedule), slice);
     schedule.barrier();
     return more;

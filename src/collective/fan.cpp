@@ -12,29 +12,29 @@ Slice slice_of(const Schedule& schedule, Count stage) {
 }  // namespace
 
 bool fan_in(Schedule& schedule, Count stage) {
-    const Tree& tree = schedule.party.tree;
+    const Tree& tree = schedule.state.tree;
     const Slice slice = slice_of(schedule, stage);
-    const Turn turn = schedule.party.boards.take_turn();
+    const SequenceNumber number = schedule.state.segments.take_number();
     std::byte* result = schedule.work.result + slice.offset;
     const std::byte* mine = schedule.work.partial + slice.offset;
     for (const int child : tree.children) {
-        schedule.read(schedule.whole_post(child, turn, slice.bytes), {result, mine});
+        schedule.read(schedule.whole_post(child, number, slice.bytes), {result, mine});
         mine = result;
     }
-    if (tree.parent != Tree::none) schedule.post(turn, mine, slice.bytes);
-    schedule.release(turn + 1);
+    if (tree.parent != Tree::none) schedule.post(number, mine, slice.bytes);
+    schedule.release(number + 1);
     return go_on(schedule.work, slice.last);
 }
 
 bool fan_out(Schedule& schedule, Count stage) {
-    const Tree& tree = schedule.party.tree;
+    const Tree& tree = schedule.state.tree;
     const Slice slice = slice_of(schedule, stage);
-    const Turn turn = schedule.party.boards.take_turn();
+    const SequenceNumber number = schedule.state.segments.take_number();
     std::byte* result = schedule.work.result + slice.offset;
     if (tree.parent != Tree::none)
-        schedule.read(schedule.whole_post(tree.parent, turn, slice.bytes), {result});
-    if (!tree.children.empty()) schedule.post(turn, result, slice.bytes);
-    schedule.release(turn + 1);
+        schedule.read(schedule.whole_post(tree.parent, number, slice.bytes), {result});
+    if (!tree.children.empty()) schedule.post(number, result, slice.bytes);
+    schedule.release(number + 1);
     return !slice.last;
 }
 

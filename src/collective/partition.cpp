@@ -10,17 +10,18 @@ namespace {
 
 class Partition {
 public:
-    // `turn` is that of the slice's offers. A stage takes two: one for offers, and one to report results.
-    Partition(Schedule& schedule, Count index, Turn turn)
+    // `sequence number` is that of the slice's offers. A stage takes two: one for offers, and one to report
+    // results.
+    Partition(Schedule& schedule, Count index, SequenceNumber number)
         : schedule_(schedule),
-          rank_(schedule.party.boards.rank()),
-          size_(schedule.party.boards.size()),
-          offered_(turn),
-          reduced_(turn + 3) {
+          rank_(schedule.state.segments.rank()),
+          size_(schedule.state.segments.size()),
+          offered_(number),
+          reduced_(number + 3) {
         const Bytes grain = schedule.work.call.reduction.grain();
         const Bytes unit = grain * (Bytes{cache_line} / grain);
-        slice_ =
-            Slice::of(schedule.work, Boards::longest_post(size_) / (size_ - 1) / unit * unit * size_, index);
+        slice_ = Slice::of(schedule.work,
+                           SharedSegments::longest_post(size_) / (size_ - 1) / unit * unit * size_, index);
         part_bytes_ = (slice_.bytes + size_ * unit - 1) / (size_ * unit) * unit;
         mine_ = schedule.work.partial + slice_.offset;
         result_ = schedule.work.result + slice_.offset;
@@ -56,7 +57,7 @@ public:
     }
 
 private:
-    // Each rank goes round from itself, so that they do not all read one board at once.
+    // Each rank goes round from itself, so that they do not all read one shared segment at once.
     int after(int rank, int step) const { return rank + step - (rank + step < size_ ? 0 : size_); }
     Bytes start(int owner) const { return std::min(owner * part_bytes_, slice_.bytes); }
     Bytes length(int owner) const { return start(owner + 1) - start(owner); }
@@ -64,15 +65,15 @@ private:
 
     Excerpt part(int owner, int offerer) const {
         return schedule_.part_of_post(offerer, offered_, offer_bytes(offerer),
-                start(owner) - (owner > offerer ? length(offerer) : 0), length(owner));
+                                      start(owner) - (owner > offerer ? length(offerer) : 0), length(owner));
     }
     Excerpt result_of(int owner) const { return part(owner, after(owner, 1)); }
 
     Schedule& schedule_;
     int rank_;
     int size_;
-    Turn offered_;
-    Turn reduced_;
+    SequenceNumber offered_;
+    SequenceNumber reduced_;
     Slice slice_{};
     Bytes part_bytes_;
     const std::byte* mine_;
@@ -82,15 +83,15 @@ private:
 }  // namespace
 
 bool partition_on_node(Schedule& schedule, Count stage) {
-    Boards& boards = schedule.party.boards;
-    const Turn turn = boards.take_turn();
-    boards.take_turn();
-    const auto slice = [&](Count age) { return Partition(schedule, stage - age, turn - 2 * age); };
+    SharedSegments& segments = schedule.state.segments;
+    const SequenceNumber number = segments.take_number();
+    segments.take_number();
+    const auto slice = [&](Count age) { return Partition(schedule, stage - age, number - 2 * age); };
     const bool ends = stage >= 2 && slice(2).last();
     if (stage == 0 || !slice(1).last()) slice(0).offer();
     if (stage >= 1 && !ends) slice(1).reduce();
     if (stage >= 2) slice(2).gather();
-    if (stage >= 2) schedule.release(ends ? boards.next_turn() : turn - 2);
+    if (stage >= 2) schedule.release(ends ? segments.next_number() : number - 2);
     return go_on(schedule.work, ends);
 }
 

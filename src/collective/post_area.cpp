@@ -1,6 +1,6 @@
 #include "collective/post_area.hpp"
 
-#include "collective/board.hpp"
+#include "collective/shared_segment.hpp"
 
 namespace sidewire {
 namespace {
@@ -9,16 +9,16 @@ constexpr int most_kept_free = 6;
 
 }  // namespace
 
-Bytes PostArea::unused(Turn floor) {
+Bytes PostArea::unused(SequenceNumber floor) {
     while (returned_ != lent_ && oldest() < floor) lent_bytes_ -= loans_[returned_++ % loans_.size()].bytes;
     return bytes_ - lent_bytes_;
 }
 
-std::byte* PostArea::take(Turn turn, Bytes bytes, Turn floor) {
+std::byte* PostArea::take(SequenceNumber number, Bytes bytes, SequenceNumber floor) {
     const bool wraps = position_ + bytes > bytes_;
     const Bytes cost = bytes + (wraps ? bytes_ - position_ : 0);
     if (cost > unused(floor)) return nullptr;
-    loans_[lent_++ % loans_.size()] = {turn, cost};
+    loans_[lent_++ % loans_.size()] = {number, cost};
     lent_bytes_ += cost;
     position_ = (wraps ? 0 : position_) + bytes;
     return memory_.get() + position_ - bytes;
@@ -28,7 +28,7 @@ std::byte* PostArea::take(Turn turn, Bytes bytes, Turn floor) {
 void PostAreaPool::reclaim() {
     int kept = 0;
     for (PostArea& area : areas_) {
-        if (const Boards* user = area.idle_user_.exchange(nullptr, std::memory_order_acquire)) {
+        if (const SharedSegments* user = area.idle_user_.exchange(nullptr, std::memory_order_acquire)) {
             area.free_ = user->all_have_read(area.newest());
             if (!area.free_) area.set_aside(*user);
         }
@@ -36,7 +36,7 @@ void PostAreaPool::reclaim() {
     }
 }
 
-PostArea& PostAreaPool::take(const Boards& user, Bytes bytes) {
+PostArea& PostAreaPool::take(const SharedSegments& user, Bytes bytes) {
     const std::lock_guard guard(mutex_);
     const auto find = [&](auto fits) { return std::ranges::find_if(areas_, fits); };
     auto found = find([&](PostArea& area) { return area.bytes_ == bytes && area.take_back(user); });
@@ -51,11 +51,11 @@ PostArea& PostAreaPool::take(const Boards& user, Bytes bytes) {
     area.place_ = arena_.place_of(area.memory_.get());
     area.bytes_ = bytes;
     area.position_ = area.lent_bytes_ = 0;
-    area.lent_ = area.returned_ = area.loans_.back().turn = 0;
+    area.lent_ = area.returned_ = area.loans_.back().number = 0;
     return area;
 }
 
-std::vector<PostArea*> PostAreaPool::detach(const Boards& user) {
+std::vector<PostArea*> PostAreaPool::detach(const SharedSegments& user) {
     const std::lock_guard guard(mutex_);
     std::vector<PostArea*> unread;
     for (PostArea& area : areas_) {

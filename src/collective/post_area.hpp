@@ -12,40 +12,41 @@
 
 namespace sidewire {
 
-class Boards;
-using Turn = std::uint64_t;
+class SharedSegments;
+using SequenceNumber = std::uint64_t;
 
 // Lent in order, and comes back in order.
 class PostArea {
 public:
     static constexpr std::size_t most_posts = 64;
 
-    // Null if the turns from `floor` on leave no room.
-    std::byte* take(Turn turn, Bytes bytes, Turn floor);
-    Bytes unused(Turn floor);
-    Turn oldest() const { return loans_[returned_ % loans_.size()].turn; }
-    Turn newest() const { return loans_[(lent_ - 1) % loans_.size()].turn; }
+    // Null if the sequence numbers from `floor` on leave no room.
+    std::byte* take(SequenceNumber number, Bytes bytes, SequenceNumber floor);
+    Bytes unused(SequenceNumber floor);
+    SequenceNumber oldest() const { return loans_[returned_ % loans_.size()].number; }
+    SequenceNumber newest() const { return loans_[(lent_ - 1) % loans_.size()].number; }
     Place place_of(const std::byte* post) const { return place_ + (post - memory_.get()); }
     std::span<std::byte> free_ahead() const {
-        return {memory_.get() + position_, static_cast<std::size_t>(bytes_ - std::max(position_, lent_bytes_))};
+        return {memory_.get() + position_,
+                static_cast<std::size_t>(bytes_ - std::max(position_, lent_bytes_))};
     }
 
     // Between calls. The pool may then give it to others, once its posts have been read.
-    void set_aside(const Boards& user) { idle_user_.store(&user, std::memory_order_release); }
-    bool take_back(const Boards& user) {
-        const Boards* expected = &user;
+    void set_aside(const SharedSegments& user) { idle_user_.store(&user, std::memory_order_release); }
+    bool take_back(const SharedSegments& user) {
+        const SharedSegments* expected = &user;
         return idle_user_.compare_exchange_strong(expected, nullptr, std::memory_order_acquire);
     }
 
 private:
     friend class PostAreaPool;
     struct Loan {
-        Turn turn;
+        SequenceNumber number;
         Bytes bytes;
     };
 
-    std::atomic<const Boards*> idle_user_{nullptr};  // hands over all the rest
-    bool free_ = true;                               // guarded by the pool's mutex
+    std::atomic<const SharedSegments*> idle_user_{nullptr};  // hands over all the rest
+    bool free_ = true;                                       // guarded by the pool's mutex
     Arena::Block memory_;
     Place place_ = nowhere;
     Bytes bytes_ = 0;
@@ -62,9 +63,10 @@ public:
     explicit PostAreaPool(Arena& arena) : arena_(arena) {}
 
     // The one that `user` has set aside, or an empty one. Throws if there is no memory.
-    PostArea& take(const Boards& user, Bytes bytes);
-    // For boards that are going away: their areas that others may still read, to be given back later.
-    std::vector<PostArea*> detach(const Boards& user);
+    PostArea& take(const SharedSegments& user, Bytes bytes);
+    // For shared segments that are going away: their areas that others may still read, to be given back
+    // later.
+    std::vector<PostArea*> detach(const SharedSegments& user);
     void give_back(std::span<PostArea* const> areas);
 
 private:

@@ -21,56 +21,56 @@ struct Notes {
 };
 
 Notes& notes_of(Schedule& schedule) {
-    return *reinterpret_cast<Notes*>(schedule.scratch(Bytes{sizeof(Notes)} + schedule.party.boards.size()));
+    return *reinterpret_cast<Notes*>(schedule.scratch(Bytes{sizeof(Notes)} + schedule.state.segments.size()));
 }
 
 void share_address(Schedule& schedule, Notes& notes, bool is_root) {
     const Schedule::Work& work = schedule.work;
-    const Turn turn = schedule.party.boards.take_turn();
+    const SequenceNumber number = schedule.state.segments.take_number();
     auto* address = reinterpret_cast<std::byte*>(&notes.blocks);
     notes = {is_root && work.blocks.layout->dense() ? Data(work.blocks).address() : nullptr, has_block};
     if (is_root)
-        schedule.post(turn, address, sizeof notes.blocks);
+        schedule.post(number, address, sizeof notes.blocks);
     else
-        schedule.read(schedule.whole_post(work.call.root, turn, sizeof notes.blocks), {address});
-    schedule.release(turn + 1);
+        schedule.read(schedule.whole_post(work.call.root, number, sizeof notes.blocks), {address});
+    schedule.release(number + 1);
 }
 
 bool fetch(const Schedule& schedule, std::byte* blocks, Bytes offset, Bytes bytes) {
-    const Party& party = schedule.party;
+    const CommunicatorState& state = schedule.state;
     const Buffer& to = schedule.work.call.to;
-    Neighbour& root = *party.team->peer(schedule.work.call.root).neighbour;
-    const Buffer block{blocks + party.roster.rank() * schedule.work.bytes, &Layout::of(Element::byte),
+    Neighbour& root = *state.team->peer(schedule.work.call.root).neighbour;
+    const Buffer block{blocks + state.node_map.rank() * schedule.work.bytes, &Layout::of(Element::byte),
                        schedule.work.bytes};
     const bool long_runs = to.layout->dense() || to.layout->size() >= shortest_run * to.layout->runs();
-    return party.may_attach && long_runs && root.attachable() && root.read(to, block, bytes, offset);
+    return state.may_attach && long_runs && root.attachable() && root.read(to, block, bytes, offset);
 }
 
 // The root may not return while others read its buffer.
 void share_verdicts(Schedule& schedule, Notes& notes, bool is_root) {
-    const Boards& boards = schedule.party.boards;
-    const Turn turn = schedule.party.boards.take_turn();
-    const ByteSpan verdicts = notes.verdicts(boards.size());
+    const SharedSegments& segments = schedule.state.segments;
+    const SequenceNumber number = schedule.state.segments.take_number();
+    const ByteSpan verdicts = notes.verdicts(segments.size());
     std::ranges::fill(verdicts, notes.own_verdict);
-    if (!is_root) schedule.post(turn, &notes.own_verdict, 1);
-    for (int rank = 0; is_root && rank < boards.size(); ++rank)
-        if (rank != boards.rank()) schedule.read(schedule.whole_post(rank, turn, 1), {&verdicts[rank]});
-    schedule.release(turn + 1);
+    if (!is_root) schedule.post(number, &notes.own_verdict, 1);
+    for (int rank = 0; is_root && rank < segments.size(); ++rank)
+        if (rank != segments.rank()) schedule.read(schedule.whole_post(rank, number, 1), {&verdicts[rank]});
+    schedule.release(number + 1);
 }
 
 }  // namespace
 
-bool is_worth_pulling(const Party& party, Bytes block_bytes) {
-    if (party.roster.nodes() > 1) return false;
+bool is_worth_pulling(const CommunicatorState& state, Bytes block_bytes) {
+    if (state.node_map.nodes() > 1) return false;
     // Attaching costs about as much as four copies.
-    const bool pays = party.roster.size() > 4 && block_bytes >= Bytes{32} << 10;
-    return party.scatter == ScatterAlgorithm::pull || (party.scatter == ScatterAlgorithm::automatic && pays);
+    const bool pays = state.node_map.size() > 4 && block_bytes >= Bytes{32} << 10;
+    return state.scatter == ScatterAlgorithm::pull || (state.scatter == ScatterAlgorithm::automatic && pays);
 }
 
 bool pull_blocks(Schedule& schedule, Count stage) {
     Schedule::Work& work = schedule.work;
     Notes& notes = notes_of(schedule);
-    const bool is_root = schedule.party.roster.rank() == work.call.root;
+    const bool is_root = schedule.state.node_map.rank() == work.call.root;
     if (stage == 0) {
         share_address(schedule, notes, is_root);
         return true;
@@ -89,7 +89,7 @@ bool pull_blocks(Schedule& schedule, Count stage) {
     } else if (stage == pieces + 1) {
         share_verdicts(schedule, notes, is_root);
     } else {
-        work.pulled = std::ranges::count(notes.verdicts(schedule.party.boards.size()), std::byte{}) == 0;
+        work.pulled = std::ranges::count(notes.verdicts(schedule.state.segments.size()), std::byte{}) == 0;
     }
     return stage <= pieces + 1;
 }

@@ -9,6 +9,6 @@ namespace sidewire {
 bool pull_blocks(Schedule& schedule, Count stage);
 
 // Whether that phase is to run. Equal on all ranks.
-bool is_worth_pulling(const Party& party, Bytes block_bytes);
+bool is_worth_pulling(const CommunicatorState& state, Bytes block_bytes);
 
 }  // namespace sidewire

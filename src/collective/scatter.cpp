@@ -13,30 +13,31 @@ namespace {
 class Route {
 public:
     explicit Route(const Schedule& schedule)
-        : roster(schedule.party.scatter_roster ? *schedule.party.scatter_roster : schedule.party.roster),
+        : node_map(schedule.state.scatter_node_map ? *schedule.state.scatter_node_map
+                                                   : schedule.state.node_map),
           root_(schedule.work.call.root),
-          first_(roster.node_of(root_)),
-          direct_(schedule.party.scatter == ScatterAlgorithm::direct),
-          here(wrap(roster.node_of(roster.rank()) + roster.nodes() - first_)) {}
+          first_(node_map.node_of(root_)),
+          direct_(schedule.state.scatter == ScatterAlgorithm::direct),
+          here(wrap(node_map.node_of(node_map.rank()) + node_map.nodes() - first_)) {}
 
-    int rank_on(int node, int index) const { return roster.rank_on(wrap(first_ + node), index); }
-    int ranks_here() const { return static_cast<int>(roster.neighbours().size()); }
+    int rank_on(int node, int index) const { return node_map.rank_on(wrap(first_ + node), index); }
+    int ranks_here() const { return static_cast<int>(node_map.neighbours().size()); }
     int agent(int node) const { return node == 0 ? root_ : rank_on(node, 0); }
     int parent(int node) const { return direct_ ? 0 : node & (node - 1); }
     // A node's subtree is itself and those that follow it, up to this one.
     int end(int node) const {
-        return node == 0 ? roster.nodes() : std::min(node + (direct_ ? 1 : node & -node), roster.nodes());
+        return node == 0 ? node_map.nodes() : std::min(node + (direct_ ? 1 : node & -node), node_map.nodes());
     }
     // The child whose subtree ends where another starts.
     int child_before(int end) const {
         return direct_ ? end - 1 : here + static_cast<int>(std::bit_floor<unsigned>(end - here - 1));
     }
-    int ranks_between(int node, int end) const { return roster.ranks_on(wrap(first_ + node), end - node); }
+    int ranks_between(int node, int end) const { return node_map.ranks_on(wrap(first_ + node), end - node); }
 
-    const Roster& roster;
+    const NodeMap& node_map;
 
 private:
-    int wrap(int node) const { return node < roster.nodes() ? node : node - roster.nodes(); }
+    int wrap(int node) const { return node < node_map.nodes() ? node : node - node_map.nodes(); }
 
     int root_;
     int first_;
@@ -50,12 +51,12 @@ public:
 constexpr Bytes short_block = Bytes{128} << 10;
 
 // A slice of every block must fit a node's post, and a subtree's must not take an agent much memory.
-Bytes slice_bytes(const Roster& roster, Bytes block_bytes) {
+Bytes slice_bytes(const NodeMap& node_map, Bytes block_bytes) {
     if (block_bytes <= Bytes{cache_line}) return block_bytes;
     Bytes most = Bytes{248} << 10;
-    if (const int fullest = roster.fullest_node(); fullest > 1)
-        most = Boards::longest_post(fullest) / ((fullest - 1) * (block_bytes <= short_block ? 2 : 1));
-    if (roster.nodes() > 1) most = std::min(most, std::max<Bytes>((1 << 20) / roster.size(), 1024));
+    if (const int fullest = node_map.fullest_node(); fullest > 1)
+        most = SharedSegments::longest_post(fullest) / ((fullest - 1) * (block_bytes <= short_block ? 2 : 1));
+    if (node_map.nodes() > 1) most = std::min(most, std::max<Bytes>((1 << 20) / node_map.size(), 1024));
     return most & -Bytes{cache_line};
 }
 
@@ -63,14 +64,14 @@ Bytes slice_bytes(const Roster& roster, Bytes block_bytes) {
 class Stage {
 public:
     Stage(Schedule& schedule, Count index) : schedule_(schedule), work_(schedule.work), route_(schedule) {
-        const Bytes length = slice_bytes(route_.roster, work_.bytes);
+        const Bytes length = slice_bytes(route_.node_map, work_.bytes);
         offset_ = index * length;
         bytes_ = std::min(length, work_.bytes - offset_);
         kept_ = std::clamp<Bytes>(work_.call.to.size() - offset_, 0, bytes_);
     }
 
     bool add_steps() {
-        const int rank = route_.roster.rank();
+        const int rank = route_.node_map.rank();
         if (rank != route_.agent(route_.here)) {
             read_from_agent();
         } else if (route_.here > 0 && subtree_ranks() == 1 && work_.call.to.size() >= work_.bytes) {
@@ -95,7 +96,7 @@ private:
 
     // A post has a slice for each rank of the node but the agent.
     Bytes post_bytes() const { return (route_.ranks_here() - 1) * bytes_; }
-    int agent_index() const { return route_.roster.index_on_node(route_.agent(route_.here)); }
+    int agent_index() const { return route_.node_map.index_on_node(route_.agent(route_.here)); }
     Bytes offset_in_post(int index) const { return (index < agent_index() ? index : index - 1) * bytes_; }
 
     void receive_subtree() {
@@ -123,16 +124,16 @@ private:
     }
 
     void post_to_neighbours() {
-        const std::span<const int> ranks = route_.roster.neighbours();
-        const Turn turn = schedule_.party.boards.take_turn();
-        schedule_.release(turn + 1);
-        schedule_.open(turn, post_bytes());
+        const std::span<const int> ranks = route_.node_map.neighbours();
+        const SequenceNumber number = schedule_.state.segments.take_number();
+        schedule_.release(number + 1);
+        schedule_.open(number, post_bytes());
         for (int index = 0; index < std::ssize(ranks); ++index) {
             if (index == agent_index()) continue;
             const Data from = route_.here > 0 ? Data(held_ + index * bytes_) : at_root(ranks[index]);
             schedule_.fill(offset_in_post(index), from, bytes_);
         }
-        schedule_.publish(turn, post_bytes());
+        schedule_.publish(number, post_bytes());
     }
 
     void keep_own() {
@@ -146,11 +147,11 @@ private:
     }
 
     void read_from_agent() {
-        const Turn turn = schedule_.party.boards.take_turn();
-        const Bytes offset = offset_in_post(schedule_.party.boards.rank());
-        schedule_.read(schedule_.part_of_post(agent_index(), turn, post_bytes(), offset, kept_),
+        const SequenceNumber number = schedule_.state.segments.take_number();
+        const Bytes offset = offset_in_post(schedule_.state.segments.rank());
+        schedule_.read(schedule_.part_of_post(agent_index(), number, post_bytes(), offset, kept_),
                        {destination()});
-        schedule_.release(turn + 1);
+        schedule_.release(number + 1);
     }
 
     Schedule& schedule_;
@@ -165,10 +166,10 @@ private:
 bool scatter_slice(Schedule& schedule, Count stage) {
     if (!schedule.work.pulled) return Stage(schedule, stage).add_steps();
     // The slices may be posted all the same, for a rank that could not pull.
-    Boards& boards = schedule.party.boards;
-    const Bytes length = slice_bytes(schedule.party.roster, schedule.work.bytes);
-    boards.skip_turns((schedule.work.bytes + length - 1) / length);
-    schedule.release(boards.next_turn());
+    SharedSegments& segments = schedule.state.segments;
+    const Bytes length = slice_bytes(schedule.state.node_map, schedule.work.bytes);
+    segments.skip_numbers((schedule.work.bytes + length - 1) / length);
+    schedule.release(segments.next_number());
     return false;
 }
 
@@ -177,7 +178,7 @@ void plan_delivery(Schedule& schedule) {
     if (const Bytes room = work.call.to.size(); room > 0 && room < work.bytes)
         schedule.fall_short({ErrorClass::truncate, text("the root scatters blocks of ", work.bytes,
                                                         " bytes, but this rank's buffer holds ", room)});
-    if (is_worth_pulling(schedule.party, work.bytes)) schedule.then(pull_blocks);
+    if (is_worth_pulling(schedule.state, work.bytes)) schedule.then(pull_blocks);
     schedule.then(scatter_slice);
 }
 
@@ -188,10 +189,10 @@ bool learn_size(Schedule& schedule, Count stage) {
     }
     const Route route(schedule);
     const int agent = route.agent(route.here);
-    if (agent == route.roster.rank())
+    if (agent == route.node_map.rank())
         schedule.learn_size(route.agent(route.parent(route.here)));
     else
-        schedule.learn_size_on_node(route.roster.index_on_node(agent));
+        schedule.learn_size_on_node(route.node_map.index_on_node(agent));
     return true;
 }
 
@@ -199,13 +200,13 @@ bool learn_size(Schedule& schedule, Count stage) {
 
 void plan_scatter(Schedule& schedule) {
     Schedule::Work& work = schedule.work;
-    const Roster& roster = schedule.party.roster;
+    const NodeMap& node_map = schedule.state.node_map;
     work.pulled = false;
-    if (roster.rank() != work.call.root) return schedule.then(learn_size);
+    if (node_map.rank() != work.call.root) return schedule.then(learn_size);
     const Buffer& first = work.call.from;
     work.bytes = first.size();
-    work.blocks = {first.base, first.layout, first.count * roster.size()};
-    work.own_block = {first.base + roster.rank() * first.count * first.layout->extent(), first.layout,
+    work.blocks = {first.base, first.layout, first.count * node_map.size()};
+    work.own_block = {first.base + node_map.rank() * first.count * first.layout->extent(), first.layout,
                       first.count};
     plan_delivery(schedule);
 }

@@ -1,6 +1,6 @@
 #include "collective/schedule.hpp"
 
-#include "device/prefetch.hpp"
+#include "base/prefetch.hpp"
 
 namespace sidewire {
 namespace {
@@ -13,13 +13,13 @@ constexpr Bytes most_scratch_kept = Bytes{4} << 10;
 }  // namespace
 
 void Schedule::start(const Call& call, HostTraffic traffic) {
-work.call = call;
-work.traffic = traffic;
-++calls_;
-fruitless_advances_ = 0;
-next_comparison_ = {};
+    work.call = call;
+    work.traffic = traffic;
+    ++calls_;
+    fruitless_advances_ = 0;
+    next_comparison_ = {};
     phase_count_ = phase_ = 0;
-    first_turn_ = party.boards.next_turn();
+    first_number_ = state.segments.next_number();
     switch (call.kind) {
         case Collective::barrier: return plan_barrier(*this);
         case Collective::allreduce: return plan_allreduce(*this);
@@ -29,12 +29,14 @@ next_comparison_ = {};
 
 bool Schedule::advance() {
     const bool over = run_stages();
-    if (party.mail != nullptr) {
-        party.mail->settle();
-        if (const auto theirs = party.mail->mismatch()) disagree(*theirs);
+    if (state.messages != nullptr) {
+        state.messages->flush();
+        if (const auto theirs = state.messages->mismatch()) disagree(*theirs);
     }
-    if (over) finish();
-else if (++fruitless_advances_ % 256 == 0) [[unlikely]] compare_calls();
+    if (over)
+        finish();
+    else if (++fruitless_advances_ % 256 == 0) [[unlikely]]
+        compare_calls();
     return over;
 }
 
@@ -43,7 +45,7 @@ bool Schedule::run_stages() {
         if (phase_ == phase_count_) return true;
         if (stages == stages_at_a_time) break;
         moved_ = true;
-        if (party.mail != nullptr) reset_partners();
+        if (state.messages != nullptr) reset_partners();
         if (phases_[phase_](*this, stage_++)) continue;
         ++phase_;
         stage_ = 0;
@@ -53,14 +55,15 @@ bool Schedule::run_stages() {
 
 // Whatever a rank reads on its node comes from other nodes through the leader, or through a scatter's root.
 void Schedule::reset_partners() {
-    const Roster& roster = party.roster;
-    partners_.assign({roster.neighbours().front()});
-    if (roster.node_of(work.call.root) == roster.node_of(roster.rank())) partners_.push_back(work.call.root);
+    const NodeMap& node_map = state.node_map;
+    partners_.assign({node_map.neighbours().front()});
+    if (node_map.node_of(work.call.root) == node_map.node_of(node_map.rank()))
+        partners_.push_back(work.call.root);
 }
 
 Peer* Schedule::partner(int rank) {
     if (partners_.back() != rank) partners_.push_back(rank);
-    return &party.team->peer(rank);
+    return &state.team->peer(rank);
 }
 
 bool Schedule::run_steps() {
@@ -75,9 +78,9 @@ bool Schedule::run_steps() {
 
 void Schedule::finish() {
     // These depend on every rank, so all have begun this call, and are done with the ones before.
-    if (work.call.kind != Collective::scatter) party.boards.all_released(first_turn_);
-    party.boards.end_call();
-if (scratch_bytes_ <= most_scratch_kept) return;
+    if (work.call.kind != Collective::scatter) state.segments.all_released(first_number_);
+    state.segments.end_call();
+    if (scratch_bytes_ <= most_scratch_kept) return;
     scratch_.reset();
     scratch_bytes_ = 0;
 }
@@ -91,14 +94,15 @@ std::byte* Schedule::scratch(Bytes bytes) {
 }
 
 std::byte* Schedule::find(const Excerpt& excerpt) {
-Cell& cell = *excerpt.cell;
-if (!cell.holds(excerpt.turn)) return nullptr;
-if (!cell.label.matches(label())) disagree(cell.label);
-work.traffic.merge(cell.label.traffic());
-std::byte* theirs = excerpt.post_bytes <= Cell::inline_bytes ? cell.content.data()
- : excerpt.arena != nullptr ? &excerpt.arena->get<std::byte>(cell.place) : reinterpret_cast<Tray&>(cell).data();
-theirs += excerpt.offset;
-prefetch(theirs, excerpt.bytes);
+    Cell& cell = *excerpt.cell;
+    if (!cell.holds(excerpt.number)) return nullptr;
+    if (!cell.label.matches(label())) disagree(cell.label);
+    work.traffic.merge(cell.label.traffic());
+    std::byte* theirs = excerpt.post_bytes <= Cell::inline_bytes ? cell.content.data()
+                        : excerpt.arena != nullptr               ? &excerpt.arena->get<std::byte>(cell.place)
+                                                   : reinterpret_cast<ExchangeSlot&>(cell).data();
+    theirs += excerpt.offset;
+    prefetch(theirs, excerpt.bytes);
     return theirs;
 }
 
@@ -116,7 +120,7 @@ bool Schedule::attempt(const Amend& step) {
 
 bool Schedule::attempt(Send& step) {
     const Bytes sent =
-        party.mail->send(*step.to, step.from, step.bytes, work.call.reduction.grain(), label());
+        state.messages->send(*step.to, step.from, step.bytes, work.call.reduction.grain(), label());
     step.from = step.from + sent;
     step.bytes -= sent;
     moved_ |= sent > 0;
@@ -124,28 +128,28 @@ bool Schedule::attempt(Send& step) {
 }
 
 bool Schedule::attempt(const Receive& step) {
-    return party.mail->expect(*step.from,
-                              {step.sink, work.call.reduction, step.bytes, label(), &work.traffic, float_modes()});
+    return state.messages->expect(
+        *step.from, {step.sink, work.call.reduction, step.bytes, label(), &work.traffic, float_modes()});
 }
 
-bool Schedule::attempt(const Barrier& /*step*/) { return party.mail->settle(); }
+bool Schedule::attempt(const Barrier& /*step*/) { return state.messages->flush(); }
 
 void Schedule::learn(CallLabel theirs) {
-if (theirs.kind() != work.call.kind) disagree(theirs);
-work.bytes = theirs.bytes();
+    if (theirs.kind() != work.call.kind) disagree(theirs);
+    work.bytes = theirs.bytes();
 }
 
 bool Schedule::attempt(const LearnOnNode& step) {
-    const Cell& cell = party.boards.cell(step.from, step.turn);
-    if (!cell.holds(step.turn)) return false;
+    const Cell& cell = state.segments.cell(step.from, step.number);
+    if (!cell.holds(step.number)) return false;
     learn(cell.label);
     return true;
 }
 
 bool Schedule::attempt(const Learn& step) {
-    const auto theirs = party.mail->announced(*step.from);
-if (theirs) learn(*theirs);
-return theirs.has_value();
+    const auto theirs = state.messages->announced(*step.from);
+    if (theirs) learn(*theirs);
+    return theirs.has_value();
 }
 
 }  // namespace sidewire

@@ -9,23 +9,23 @@
 #include <memory>
 #include <variant>
 
-#include "collective/board.hpp"
 #include "collective/call.hpp"
-#include "collective/mail.hpp"
-#include "collective/roster.hpp"
+#include "collective/messages.hpp"
+#include "collective/node_map.hpp"
+#include "collective/shared_segment.hpp"
 #include "collective/tree.hpp"
 #include "device/team.hpp"
 
 namespace sidewire {
 
 // Who takes part in a communicator's calls, and how this rank reaches them.
-struct Party {
+struct CommunicatorState {
     const Team* team = nullptr;
-    Roster roster;
-    std::optional<Roster> scatter_roster;  // if scatters are to ignore the nodes
+    NodeMap node_map;
+    std::optional<NodeMap> scatter_node_map;  // if scatters are to ignore the nodes
     Tree tree;
-    Boards boards;         // empty for a rank that is alone on its node
-    Mail* mail = nullptr;  // null if the boards reach everyone
+    SharedSegments segments;                 // empty for a rank that is alone on its node
+    CollectiveMessages* messages = nullptr;  // null if the shared segments reach everyone
     AllreduceAlgorithm allreduce = AllreduceAlgorithm::automatic;
     ScatterAlgorithm scatter = ScatterAlgorithm::automatic;
     bool may_attach = false;
@@ -34,11 +34,11 @@ struct Party {
 // A part of some rank's post.
 struct Excerpt {
     Cell* cell;
-    Turn turn;
+    SequenceNumber number;
     Bytes post_bytes;
     Bytes offset;
-Bytes bytes;
-ArenaView* arena;  // the writer's; null if the post lies in a tray
+    Bytes bytes;
+    ArenaView* arena;  // the writer's; null if the post lies in a exchange slot
 };
 
 class Schedule {
@@ -52,13 +52,13 @@ public:
         Bytes bytes = 0;                     // of the vector, or of each block; equal on all ranks
         const std::byte* partial = nullptr;  // this rank's share of a reduction so far
         std::byte* result = nullptr;
-        Buffer blocks{};      // at the root of a scatter: all of them,
-        Buffer own_block{};   // and its own
+        Buffer blocks{};        // at the root of a scatter: all of them,
+        Buffer own_block{};     // and its own
         HostTraffic traffic{};  // as far as this rank has heard
-bool pulled = false;  // no slices need pass this rank
+        bool pulled = false;    // no slices need pass this rank
     };
 
-    Party party;
+    CommunicatorState state;
     Work work;
 
     void start(const Call& call, HostTraffic traffic = {});
@@ -76,9 +76,9 @@ bool pulled = false;  // no slices need pass this rank
     }
 
     // After a failure: whether all ranks have failed in this same call, so that the host can take the next.
-bool failed_on_all() const { return disagreement_.only_counts != 0; }
+    bool failed_on_all() const { return disagreement_.only_counts != 0; }
 
-// ---- For algorithms ----
+    // ---- For algorithms ----
 
     void then(Phase phase) { phases_[phase_count_++] = phase; }
     void fall_short(const Error& error) { shortfall_ = error; }
@@ -88,24 +88,30 @@ bool failed_on_all() const { return disagreement_.only_counts != 0; }
     void copy(Data to, Data from, Bytes bytes) { add(Copy{to, from, bytes}); }
 
     // On the node. A post is opened, filled piece by piece, and published.
-    void open(Turn turn, Bytes bytes) { add(Open{turn, bytes}); }
+    void open(SequenceNumber number, Bytes bytes) { add(Open{number, bytes}); }
     void fill(Bytes offset, Data from, Bytes bytes) { add(Fill{offset, from, bytes}); }
-    void publish(Turn turn, Bytes bytes) { add(Publish{turn, bytes}); }
-    void post(Turn turn, Data from, Bytes bytes) {
-        open(turn, bytes);
+    void publish(SequenceNumber number, Bytes bytes) { add(Publish{number, bytes}); }
+    void post(SequenceNumber number, Data from, Bytes bytes) {
+        open(number, bytes);
         fill(0, from, bytes);
-        publish(turn, bytes);
+        publish(number, bytes);
     }
     void read(const Excerpt& excerpt, const Sink& sink) { add(Read{excerpt, sink}); }
     // Reduces this rank's bytes into the post itself.
     void amend(const Excerpt& excerpt, const std::byte* mine) { add(Amend{excerpt, mine}); }
-    // A tray that has no room for the bytes points to them, at `offset` in the open post.
-void serve(Tray& tray, Turn swap, const std::byte* from, Bytes bytes, Bytes offset) { add(Serve{&tray, swap, from, bytes, offset}); }
-    Excerpt part_of_post(int from, Turn turn, Bytes post_bytes, Bytes offset, Bytes bytes) const {
-return {&party.boards.cell(from, turn), turn, post_bytes, offset, bytes, party.boards.arena(from)}; }
-Excerpt whole_post(int from, Turn turn, Bytes bytes) const { return part_of_post(from, turn, bytes, 0, bytes); }
-    // Lets the others reuse the turns before this one.
-    void release(Turn turn) { add(Release{turn}); }
+    // A exchange slot that has no room for the bytes points to them, at `offset` in the open post.
+    void serve(ExchangeSlot& slot, SequenceNumber swap, const std::byte* from, Bytes bytes, Bytes offset) {
+        add(Serve{&slot, swap, from, bytes, offset});
+    }
+    Excerpt part_of_post(int from, SequenceNumber number, Bytes post_bytes, Bytes offset, Bytes bytes) const {
+        return {&state.segments.cell(from, number), number, post_bytes, offset, bytes,
+                state.segments.arena(from)};
+    }
+    Excerpt whole_post(int from, SequenceNumber number, Bytes bytes) const {
+        return part_of_post(from, number, bytes, 0, bytes);
+    }
+    // Lets the others reuse the sequence numbers before this one.
+    void release(SequenceNumber number) { add(Release{number}); }
 
     // Between any ranks. The sends and receives of a round overlap, and a barrier ends it.
     void send(int to, Data from, Bytes bytes) { add(Send{partner(to), from, bytes}); }
@@ -113,23 +119,23 @@ Excerpt whole_post(int from, Turn turn, Bytes bytes) const { return part_of_post
     void barrier() { add(Barrier{}); }
 
     // These set work.bytes to the size of another rank's call, from its next post or piece.
-    void learn_size_on_node(int from) { add(LearnOnNode{from, party.boards.next_turn()}); }
+    void learn_size_on_node(int from) { add(LearnOnNode{from, state.segments.next_number()}); }
     void learn_size(int from) { add(Learn{partner(from)}); }
 
 private:
     // clang-format off
     struct Copy { Data to; Data from; Bytes bytes; };
-    struct Open { Turn turn; Bytes bytes; };
+    struct Open { SequenceNumber number; Bytes bytes; };
     struct Fill { Bytes offset; Data from; Bytes bytes; };
-    struct Publish { Turn turn; Bytes bytes; };
+    struct Publish { SequenceNumber number; Bytes bytes; };
     struct Read { Excerpt excerpt; Sink sink; };
     struct Amend { Excerpt excerpt; const std::byte* mine; };
-    struct Serve { Tray* tray; Turn swap; const std::byte* from; Bytes bytes; Bytes offset; };
-    struct Release { Turn turn; };
+    struct Serve { ExchangeSlot* slot; SequenceNumber swap; const std::byte* from; Bytes bytes; Bytes offset; };
+    struct Release { SequenceNumber number; };
     struct Send { Peer* to; Data from; Bytes bytes; };
     struct Receive { Peer* from; Sink sink; Bytes bytes; };
     struct Barrier {};
-    struct LearnOnNode { int from; Turn turn; };
+    struct LearnOnNode { int from; SequenceNumber number; };
     struct Learn { Peer* from; };
     // clang-format on
     using Step = std::variant<Copy, Open, Fill, Publish, Read, Amend, Serve, Release, Send, Receive, Barrier,
@@ -145,29 +151,32 @@ private:
         step.to.copy_from(step.from, step.bytes);
         return true;
     }
-    bool attempt(const Open& step) { return (post_ = party.boards.open(step.turn, step.bytes)) != nullptr; }
+    bool attempt(const Open& step) {
+        return (post_ = state.segments.open(step.number, step.bytes)) != nullptr;
+    }
     bool attempt(const Fill& step) {
         step.from.pack(post_ + step.offset, step.bytes);
         return true;
     }
     bool attempt(const Publish& step) {
-Cell& cell = party.boards.cell(party.boards.rank(), step.turn);
-const bool is_long = step.bytes > Cell::inline_bytes;
-if (is_long) cell.place = party.boards.place_of(post_);
-cell.publish(step.turn, label());
-if (is_long) party.boards.claim_ahead(step.bytes);
-return true;
-}
-bool attempt(const Serve& step) {
-Cell& cell = step.tray->cell;
-std::byte* room = step.bytes <= Cell::inline_bytes ? cell.content.data() : step.tray->data();
-if (step.bytes > Cell::inline_bytes && !party.boards.trays_have_data()) cell.place = party.boards.place_of(room = post_ + step.offset);
-Data(step.from).pack(room, step.bytes);
-cell.publish(step.swap, label());
-return true;
-}
-bool attempt(const Release& step) {
-        party.boards.release(step.turn);
+        Cell& cell = state.segments.cell(state.segments.rank(), step.number);
+        const bool is_long = step.bytes > Cell::inline_bytes;
+        if (is_long) cell.place = state.segments.place_of(post_);
+        cell.publish(step.number, label());
+        if (is_long) state.segments.claim_ahead(step.bytes);
+        return true;
+    }
+    bool attempt(const Serve& step) {
+        Cell& cell = step.slot->cell;
+        std::byte* room = step.bytes <= Cell::inline_bytes ? cell.content.data() : step.slot->data();
+        if (step.bytes > Cell::inline_bytes && !state.segments.slots_have_data())
+            cell.place = state.segments.place_of(room = post_ + step.offset);
+        Data(step.from).pack(room, step.bytes);
+        cell.publish(step.swap, label());
+        return true;
+    }
+    bool attempt(const Release& step) {
+        state.segments.release(step.number);
         return true;
     }
     bool attempt(const Read& step);
@@ -181,18 +190,18 @@ bool attempt(const Release& step) {
     Peer* partner(int rank);
     void reset_partners();
     std::byte* find(const Excerpt& excerpt);
-CallLabel label() const { return {work.call.kind, work.bytes, work.traffic}; }
-void learn(CallLabel theirs);
+    CallLabel label() const { return {work.call.kind, work.bytes, work.traffic}; }
+    void learn(CallLabel theirs);
     bool run_steps();
     bool run_stages();
     void finish();
-    
-// In agreement.cpp.
-void compare_calls();
-bool is_leader_among_nodes() const { return party.boards.rank() == 0 && party.roster.nodes() > 1; }
-Peer& leader_after(int round) const;
-[[noreturn]] void disagree(CallLabel theirs);
-[[noreturn]] void give_up(Disagreement found, const std::string& detail);
+
+    // In agreement.cpp.
+    void compare_calls();
+    bool is_leader_among_nodes() const { return state.segments.rank() == 0 && state.node_map.nodes() > 1; }
+    Peer& leader_after(int round) const;
+    [[noreturn]] void disagree(CallLabel theirs);
+    [[noreturn]] void give_up(Disagreement found, const std::string& detail);
 
     std::array<Phase, 6> phases_{};
     int phase_count_ = 0;
@@ -202,12 +211,12 @@ Peer& leader_after(int round) const;
     std::size_t next_step_ = 0;
     std::vector<int> partners_;
     std::byte* post_ = nullptr;  // the one that is open
-    Turn first_turn_ = 0;
-std::uint64_t calls_ = 0;
-std::uint64_t stalled_call_ = 0;  // the last that the next leader was told of
-unsigned fruitless_advances_ = 0;
-Clock::time_point next_comparison_{};
-Disagreement disagreement_{};
+    SequenceNumber first_number_ = 0;
+    std::uint64_t calls_ = 0;
+    std::uint64_t stalled_call_ = 0;  // the last that the next leader was told of
+    unsigned fruitless_advances_ = 0;
+    Clock::time_point next_comparison_{};
+    Disagreement disagreement_{};
     bool moved_ = false;
     std::optional<Error> shortfall_;
     std::unique_ptr<std::byte[]> scratch_;

@@ -33,27 +33,27 @@ void Scheduler::close(Communicator* communicator) {
 
 void Scheduler::dispose(Communicator* communicator) {
     const std::unique_ptr<Communicator> owned(communicator);
-    Party& party = owned->schedule_.party;
-    if (party.mail != nullptr) mail_.erase(owned->context_);
-    if (owned->board_size_ == BoardSize::roomy) roomy_boards_.fetch_sub(1, std::memory_order_relaxed);
-if (party.boards.size() == 1) return;
-retired_.push_back({std::move(owned->board_), party.boards.size(), party.boards.leave()});
-// A rank that frees thousands before its neighbours do must not look at all of them each time.
-if (retired_.size() > retired_left_ + retired_left_ / 4) free_retired_boards();
+    CommunicatorState& state = owned->schedule_.state;
+    if (state.messages != nullptr) messages_.erase(owned->context_);
+    if (owned->segment_size_ == SegmentSize::roomy) roomy_segments_.fetch_sub(1, std::memory_order_relaxed);
+    if (state.segments.size() == 1) return;
+    retired_.push_back({std::move(owned->segment_), state.segments.size(), state.segments.leave()});
+    // A rank that frees thousands before its neighbours do must not look at all of them each time.
+    if (retired_.size() > retired_left_ + retired_left_ / 4) free_retired_segments();
 }
 
-void Scheduler::free_retired_boards() {
-std::erase_if(retired_, [this](const Retired& retired) {
-const auto& head = *reinterpret_cast<BoardHead*>(retired.board.get());
-if (head.leavers.load(std::memory_order_acquire) != retired.readers) return false;
-areas_.give_back(retired.areas);
-return true;
-});
-retired_left_ = retired_.size();
+void Scheduler::free_retired_segments() {
+    std::erase_if(retired_, [this](const Retired& retired) {
+        const auto& head = *reinterpret_cast<SegmentHead*>(retired.segment.get());
+        if (head.leavers.load(std::memory_order_acquire) != retired.readers) return false;
+        areas_.give_back(retired.areas);
+        return true;
+    });
+    retired_left_ = retired_.size();
 }
 
-Mail& Scheduler::mail(ContextId context) {
-    return mail_.try_emplace(context, device_, context).first->second;
+CollectiveMessages& Scheduler::messages(ContextId context) {
+    return messages_.try_emplace(context, device_, context).first->second;
 }
 
 void Scheduler::keep_advancing(Communicator& communicator) {
@@ -79,8 +79,8 @@ bool Scheduler::serve(Peer& from, ByteView request, ByteSpan reply) {
         const Bytes padded = round_up(head.bytes, packet_alignment);
         if (padded > std::ssize(request)) return false;
         // Credit may come for a communicator that is gone.
-        const bool wanted = head.bytes > 0 || head.disagreement.call != 0 || mail_.contains(head.context);
-        if (wanted && !mail(head.context).arrived(from, head, request.first(head.bytes))) return false;
+        const bool wanted = head.bytes > 0 || head.disagreement.call != 0 || messages_.contains(head.context);
+        if (wanted && !messages(head.context).arrived(from, head, request.first(head.bytes))) return false;
         request = request.subspan(padded);
     }
     return request.empty() && reply.empty();

@@ -22,41 +22,43 @@ public:
 
     Device& device() { return device_; }
     Handle make(std::shared_ptr<const Team> team, bool has_gpu);
-bool has_roomy_boards_left() const { return roomy_boards_.load(std::memory_order_relaxed) < most_roomy_boards; }
+    bool has_roomy_segments_left() const {
+        return roomy_segments_.load(std::memory_order_relaxed) < most_roomy_segments;
+    }
 
 private:
     friend class Communicator;
 
-static constexpr int most_roomy_boards = 16;
+    static constexpr int most_roomy_segments = 16;
 
     struct Retired {
-        Arena::Block board;
+        Arena::Block segment;
         int readers;
-std::vector<PostArea*> areas;
+        std::vector<PostArea*> areas;
     };
 
     std::uint64_t new_context();
     void close(Communicator* communicator);
 
     // These need the device's lock.
-    Mail& mail(ContextId context);
+    CollectiveMessages& messages(ContextId context);
     void keep_advancing(Communicator& communicator);
     void dispose(Communicator* communicator);
-void free_retired_boards();
+    void free_retired_segments();
     bool serve(Peer& from, ByteView request, ByteSpan reply) override;
     void answered(Peer& /*by*/, PacketNumber /*packet*/, bool /*accepted*/, ByteView /*reply*/) override {}
     void lost(Peer& /*peer*/) override {}
     bool advance() override;
 
     Device& device_;
-PostAreaPool areas_{device_.arena()};
-std::atomic<int> roomy_boards_{0};  // orders nothing
+    PostAreaPool areas_{device_.arena()};
+    std::atomic<int> roomy_segments_{0};           // orders nothing
     std::atomic<std::uint64_t> contexts_made_{0};  // orders nothing
     // A stream may start before its communicator is open here.
-    std::unordered_map<ContextId, Mail> mail_;
+    std::unordered_map<ContextId, CollectiveMessages> messages_;
     std::vector<Communicator*> busy_;  // those with pending calls
-    std::vector<Retired> retired_;     // boards that neighbours may still read
-std::size_t retired_left_ = 0;  // by the last pass over them
+    std::vector<Retired> retired_;     // shared segments that neighbours may still read
+    std::size_t retired_left_ = 0;     // by the last pass over them
 };
 
 }  // namespace sidewire

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "device/topology.hpp"
+#include "base/topology.hpp"
 
 namespace sidewire {
 

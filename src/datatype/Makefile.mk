@@ -13,6 +13,7 @@ libcore_la_SOURCES += \
 	src/datatype/sequence.cpp \
 	src/datatype/tolerance.cpp src/datatype/tolerance.hpp \
 	src/datatype/transfer.cpp src/datatype/transfer.hpp \
+	src/datatype/vector_setting.hpp \
 	src/datatype/walk.hpp \
 	src/datatype/wire_map.cpp src/datatype/wire_map.hpp
 

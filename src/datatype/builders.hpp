@@ -15,8 +15,8 @@ LayoutRef nest_form(Form form, std::span<const Loop> loops, Bytes origin, Bytes 
 
 // Blocks of items at `places`, which count in `unit`s of bytes. There is one length for all, or one for each.
 // The numbers are int or 64 bits wide, as MPI's constructors take them.
-template <class Length, class Place>
-LayoutRef index_list(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
+template <class Length, class Offset>
+LayoutRef index_list(const Layout& item, std::span<const Length> lengths, std::span<const Offset> places,
                      Bytes unit, Bytes extent);
 
 // Items at any offsets, in the order added.

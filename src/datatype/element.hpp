@@ -5,10 +5,9 @@
 #include <cstdint>
 #include <string_view>
 
-namespace sidewire {
+#include "base/bytes.hpp"
 
-using Bytes = std::int64_t;
-using Count = std::int64_t;
+namespace sidewire {
 
 // Fortran's REAL*16.
 #ifdef __SIZEOF_FLOAT128__

@@ -17,9 +17,9 @@ struct Survey {
 
 // Lists the blocks that are not empty, of which the first is given. The arithmetic wraps, and is checked once
 // at the end: every value that must fit in 32 bits is ORed into one word.
-template <class Length, class Place>
+template <class Length, class Offset>
 [[gnu::noinline]] Survey list_blocks(Blocks& blocks, std::span<const Length> lengths,
-                                     std::span<const Place> places, std::size_t first, std::uint64_t size,
+                                     std::span<const Offset> places, std::size_t first, std::uint64_t size,
                                      std::uint64_t unit) {
     constexpr std::uint64_t bias = std::uint64_t{1} << 31;
     const std::uint64_t first_count = lengths[first], first_place = places[first];
@@ -44,12 +44,12 @@ template <class Length, class Place>
 }
 
 // The same for blocks of one length, which is not 0, in loops that are vectorised.
-template <class Place>
-[[gnu::noinline]] Survey list_equal_blocks(Blocks& blocks, Bytes length, std::span<const Place> places,
+template <class Offset>
+[[gnu::noinline]] Survey list_equal_blocks(Blocks& blocks, Bytes length, std::span<const Offset> places,
                                            Bytes unit) {
     const Count n = std::ssize(places);
-    const Place* place = places.data();
-    Place least = place[0], most = least;
+    const Offset* place = places.data();
+    Offset least = place[0], most = least;
 #pragma omp simd reduction(min : least) reduction(max : most)
     for (Count i = 0; i < n; ++i) {
         least = place[i] < least ? place[i] : least;
@@ -75,8 +75,8 @@ template <class Place>
 
 // The usual index list, with no wider copy of it. Null if it is empty or does not fit in one block list. The
 // result is that of a Sequence.
-template <class Length, class Place>
-LayoutRef list_of_runs(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
+template <class Length, class Offset>
+LayoutRef list_of_runs(const Layout& item, std::span<const Length> lengths, std::span<const Offset> places,
                        Bytes unit, Bytes extent) {
     const std::size_t first = std::ranges::find_if(lengths, std::identity{}) - lengths.begin();
     Bytes length = 0;
@@ -102,8 +102,8 @@ LayoutRef list_of_runs(const Layout& item, std::span<const Length> lengths, std:
 
 }  // namespace
 
-template <class Length, class Place>
-LayoutRef index_list(const Layout& item, std::span<const Length> lengths, std::span<const Place> places,
+template <class Length, class Offset>
+LayoutRef index_list(const Layout& item, std::span<const Length> lengths, std::span<const Offset> places,
                      Bytes unit, Bytes extent) {
     if (item.dense() && item.size() > 0) {
         if (LayoutRef list = list_of_runs(item, lengths, places, unit, extent)) return list;

@@ -25,7 +25,7 @@ void Mover::gather(std::byte* out, const Buffer& buffer, Bytes position, Bytes l
         return run({address(out), address(buffer.base) + buffer.layout->true_lower() + position}, length);
     if (stalls_gathering(*buffer.layout, length) || !suits(*buffer.layout))
         return gather_staged(out, buffer, position, length);
-    const Place at{address(out) - position, address(buffer.base)};
+    const Addresses at{address(out) - position, address(buffer.base)};
     Walk(*this, Shaped::from).items(*buffer.layout, buffer.count, at, position, position + length);
 }
 
@@ -34,7 +34,7 @@ void Mover::scatter(const Buffer& buffer, const std::byte* in, Bytes position, B
     if (buffer.layout->dense())
         return run({address(buffer.base) + buffer.layout->true_lower() + position, address(in)}, length);
     if (!suits(*buffer.layout)) return scatter_staged(buffer, in, position, length);
-    const Place at{address(buffer.base), address(in) - position};
+    const Addresses at{address(buffer.base), address(in) - position};
     Walk(*this, Shaped::to).items(*buffer.layout, buffer.count, at, position, position + length);
 }
 
@@ -59,7 +59,7 @@ void Mover::scatter(const Buffer& buffer, const std::byte* in, Bytes position, B
     }
 }
 
-void Mover::plan_grid(Place at, Bytes length, const Steps& inner, const Steps& outer) const {
+void Mover::plan_grid(Addresses at, Bytes length, const Steps& inner, const Steps& outer) const {
     if (outer.count > 1 && inner.from == length && outer.to == length)
         return transpose(at, length, inner, outer);
     if (outer.count > 1 && inner.to == length && outer.from == length)
@@ -71,13 +71,13 @@ void Mover::plan_grid(Place at, Bytes length, const Steps& inner, const Steps& o
 }
 
 // Runs `along` innermost, `width` steps at a time.
-void Mover::strips(Place at, Bytes length, const Steps& along, Count width, const Steps& across) const {
+void Mover::strips(Addresses at, Bytes length, const Steps& along, Count width, const Steps& across) const {
     for (Count done = 0; done < along.count; done += width) {
         rows(at.stepped(along, done), length, first(along, std::min(width, along.count - done)), across);
     }
 }
 
-void Mover::transpose(Place at, Bytes length, const Steps& down, const Steps& across) const {
+void Mover::transpose(Addresses at, Bytes length, const Steps& down, const Steps& across) const {
     const Count side = kernels_.transpose == nullptr
                            ? 0
                            : kernels_.transpose(at.target(), at.source(), length, down, across, scale_);
@@ -92,7 +92,7 @@ void Mover::transpose(Place at, Bytes length, const Steps& down, const Steps& ac
 }
 
 // Widens `one` to as many repeats as fit in a stencil, and returns how many repeats it has moved.
-Count Mover::stencil_repeats(Place at, Stencil one, const Steps& repeat, const Steps& outer) const {
+Count Mover::stencil_repeats(Addresses at, Stencil one, const Steps& repeat, const Steps& outer) const {
     Count group = 1;
     if (repeat.to >= span_of(one.to) && repeat.from >= span_of(one.from)) {
         group += std::min((Stencil::width - span_of(one.to)) / repeat.to,
@@ -108,7 +108,7 @@ Count Mover::stencil_repeats(Place at, Stencil one, const Steps& repeat, const S
     return groups.count * group;
 }
 
-bool Mover::stencil_rows(Place at, Bytes length, const Steps& inner, const Steps& outer) const {
+bool Mover::stencil_rows(Addresses at, Bytes length, const Steps& inner, const Steps& outer) const {
     const auto close = [&](Bytes stride) { return stride >= length && stride <= Stencil::width - length; };
     if (kernels_.stencil == nullptr || inner.to % kernels_.unit != 0 || !close(inner.to) ||
         !close(inner.from))
@@ -118,7 +118,7 @@ bool Mover::stencil_rows(Place at, Bytes length, const Steps& inner, const Steps
     return true;
 }
 
-bool Mover::stencil_list(Place at, const BlockList& blocks, const Steps& repeat) const {
+bool Mover::stencil_list(Addresses at, const BlockList& blocks, const Steps& repeat) const {
     if (kernels_.stencil == nullptr || repeat.to % kernels_.unit != 0) return false;
     Stencil one{0, 0};
     for (Count i = 0; i < blocks.count; ++i) {
@@ -154,7 +154,7 @@ bool Mover::marks_pay(const BlockList& blocks) const {
     return one_side_packed && traits.alignment >= 4 && (words ? 20 : 10) * windows < cost_of_blocks;
 }
 
-void Mover::list(Place at, const BlockList& blocks, const Steps& repeat) const {
+void Mover::list(Addresses at, const BlockList& blocks, const Steps& repeat) const {
     const bool many = repeat.count >= short_loop && repeat.count * blocks.count >= worth_planning;
     if (many && stencil_list(at, blocks, repeat)) return;
     if (many && blocks.count <= short_loop && blocks.traits->longest <= 2 * Stencil::width) {
@@ -167,7 +167,7 @@ void Mover::list(Place at, const BlockList& blocks, const Steps& repeat) const {
     kernels_.list(at.target(), at.source(), blocks, repeat, scale_);
 }
 
-void Mover::list_in_strips(Place at, const BlockList& blocks, const Steps& repeat) const {
+void Mover::list_in_strips(Addresses at, const BlockList& blocks, const Steps& repeat) const {
     for (Count done = 0; done < repeat.count; done += 2 * strip_width) {
         const Steps strip = first(repeat, std::min(2 * strip_width, repeat.count - done));
         for (Count i = 0; i < blocks.count; ++i) {

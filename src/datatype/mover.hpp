@@ -33,9 +33,9 @@ public:
 
     static constexpr bool full() { return false; }
 
-    void run(Place at, Bytes length) const { kernels_.run(at.target(), at.source(), length, scale_); }
+    void run(Addresses at, Bytes length) const { kernels_.run(at.target(), at.source(), length, scale_); }
 
-    void grid(Place at, Bytes length, const Steps& inner, const Steps& outer) const {
+    void grid(Addresses at, Bytes length, const Steps& inner, const Steps& outer) const {
         if (length >= Stencil::width || inner.count * outer.count < worth_planning) {
             rows(at, length, inner, outer);
         } else {
@@ -43,7 +43,7 @@ public:
         }
     }
 
-    void list(Place at, const BlockList& blocks, const Steps& repeat) const;
+    void list(Addresses at, const BlockList& blocks, const Steps& repeat) const;
 
     // Between a range of `buffer` and the packed bytes of that range.
     void gather(std::byte* out, const Buffer& buffer, Bytes position, Bytes length) const;
@@ -52,21 +52,21 @@ public:
 private:
     static constexpr Count worth_planning = 48;  // blocks
 
-    void rows(Place at, Bytes length, const Steps& inner, const Steps& outer) const {
+    void rows(Addresses at, Bytes length, const Steps& inner, const Steps& outer) const {
         kernels_.rows(at.target(), at.source(), length, inner, outer, scale_);
     }
 
     void gather_staged(std::byte* out, const Buffer& buffer, Bytes position, Bytes length) const;
     void scatter_staged(const Buffer& buffer, const std::byte* in, Bytes position, Bytes length) const;
-    void plan_grid(Place at, Bytes length, const Steps& inner, const Steps& outer) const;
-    void strips(Place at, Bytes length, const Steps& along, Count width, const Steps& across) const;
-    void transpose(Place at, Bytes length, const Steps& down, const Steps& across) const;
+    void plan_grid(Addresses at, Bytes length, const Steps& inner, const Steps& outer) const;
+    void strips(Addresses at, Bytes length, const Steps& along, Count width, const Steps& across) const;
+    void transpose(Addresses at, Bytes length, const Steps& down, const Steps& across) const;
 
-    bool stencil_rows(Place at, Bytes length, const Steps& inner, const Steps& outer) const;
-    bool stencil_list(Place at, const BlockList& blocks, const Steps& repeat) const;
+    bool stencil_rows(Addresses at, Bytes length, const Steps& inner, const Steps& outer) const;
+    bool stencil_list(Addresses at, const BlockList& blocks, const Steps& repeat) const;
     bool marks_pay(const BlockList& blocks) const;
-    void list_in_strips(Place at, const BlockList& blocks, const Steps& repeat) const;
-    Count stencil_repeats(Place at, Stencil one, const Steps& repeat, const Steps& outer) const;
+    void list_in_strips(Addresses at, const BlockList& blocks, const Steps& repeat) const;
+    Count stencil_repeats(Addresses at, Stencil one, const Steps& repeat, const Steps& outer) const;
 
     const Kernels& kernels_;
     const void* scale_;

@@ -15,7 +15,7 @@ public:
     std::size_t used() const { return used_; }
     Bytes listed() const { return listed_; }
 
-    void run(Place at, Bytes length) {
+    void run(Addresses at, Bytes length) {
         if (full_) return;
         if (used_ == 0 || at.to != end_) {
             full_ = used_ == out_.size();
@@ -28,14 +28,14 @@ public:
         set(out_[used_ - 1]);
     }
 
-    void grid(Place at, Bytes length, const Steps& inner, const Steps& outer) {
+    void grid(Addresses at, Bytes length, const Steps& inner, const Steps& outer) {
         for (Count j = 0; j < outer.count && !full_; ++j) {
             for (Count i = 0; i < inner.count && !full_; ++i)
                 run(at.stepped(outer, j).stepped(inner, i), length);
         }
     }
 
-    void list(Place at, const BlockList& blocks, const Steps& repeat) {
+    void list(Addresses at, const BlockList& blocks, const Steps& repeat) {
         for (Count j = 0; j < repeat.count && !full_; ++j) {
             for (Count i = 0; i < blocks.count && !full_; ++i) {
                 run(at.stepped(repeat, j).shifted(blocks.to[i], 0), blocks.starts[i + 1] - blocks.starts[i]);

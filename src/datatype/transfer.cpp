@@ -83,7 +83,7 @@ bool move_in_step(const Mover& mover, const Buffer& to, const Buffer& from, Byte
         if (!to_loops.take(steps.count) || !from_loops.take(steps.count)) return false;
         nest.wrap(steps);
     }
-    const Place at{address(origin_of(to)), address(origin_of(from))};
+    const Addresses at{address(origin_of(to)), address(origin_of(from))};
     Walk(mover, Shaped::both).range(nest, nest.depth, at, position, position + length);
     return true;
 }
@@ -136,7 +136,7 @@ void move_unlike(const Mover& mover, const Buffer& to, const Buffer& from, Bytes
     } else if (is_one_run(to)) {
         mover.gather(offset_by(origin_of(to), position), from, position, length);
     } else if (to.layout == from.layout) {
-        const Place at{address(to.base), address(from.base)};
+        const Addresses at{address(to.base), address(from.base)};
         Walk(mover, Shaped::both)
             .items(*to.layout, std::min(to.count, from.count), at, position, position + length);
     } else if (!move_in_step(mover, to, from, position, length)) {
@@ -168,8 +168,8 @@ struct Box {
 [[gnu::always_inline]] inline void move(const Mover& mover, const Buffer& to, const Buffer& from,
                                         Bytes position, Bytes length) {
     if (to.layout->dense() && from.layout->dense()) {
-        return mover.run(Place{address(origin_of(to)), address(origin_of(from))}.shifted(position, position),
-                         length);
+        return mover.run(
+            Addresses{address(origin_of(to)), address(origin_of(from))}.shifted(position, position), length);
     }
     const bool to_box = is_box(to, length);
     const bool from_box = is_box(from, length);

@@ -10,12 +10,12 @@
 namespace sidewire {
 
 // Integers that wrap, since a base may be null and a packed side begins before its buffer.
-struct Place {
+struct Addresses {
     std::uintptr_t to;
     std::uintptr_t from;
 
-    Place shifted(Bytes to_by, Bytes from_by) const { return {to + to_by, from + from_by}; }
-    Place stepped(const Steps& steps, std::uintptr_t n) const {
+    Addresses shifted(Bytes to_by, Bytes from_by) const { return {to + to_by, from + from_by}; }
+    Addresses stepped(const Steps& steps, std::uintptr_t n) const {
         return {to + n * steps.to, from + n * steps.from};
     }
     std::byte* target() const { return reinterpret_cast<std::byte*>(to); }
@@ -70,7 +70,7 @@ public:
         : sink_(sink), to_shaped_(shaped != Shaped::from), from_shaped_(shaped != Shaped::to) {}
 
     // Packed bytes [begin, end) of `count` items, with begin < end. `at` is where packed byte 0 belongs.
-    void items(const Layout& layout, Count count, Place at, Bytes begin, Bytes end) {
+    void items(const Layout& layout, Count count, Addresses at, Bytes begin, Bytes end) {
         const Form& form = layout.form();
         Nest nest(form.length, form.body_is_run());
         Bytes packed = form.length;
@@ -89,7 +89,7 @@ public:
     }
 
     // Packed bytes [begin, end) of the innermost `depth` loops.
-    void range(const Nest& nest, int depth, Place at, Bytes begin, Bytes end) {
+    void range(const Nest& nest, int depth, Addresses at, Bytes begin, Bytes end) {
         if (depth == 0) return body(nest, at, begin, end);
         const Steps& steps = nest.steps[depth - 1];
         if (end - begin == nest.units[depth - 1] * steps.count) return whole(nest, depth, steps, at);
@@ -101,11 +101,11 @@ private:
         return {loop.count, to_shaped_ ? loop.stride : packed, from_shaped_ ? loop.stride : packed};
     }
 
-    Place shifted(Place at, Bytes shaped, Bytes packed) const {
+    Addresses shifted(Addresses at, Bytes shaped, Bytes packed) const {
         return at.shifted(to_shaped_ ? shaped : packed, from_shaped_ ? shaped : packed);
     }
 
-    void cut(const Nest& nest, int depth, Place at, Bytes begin, Bytes end) {
+    void cut(const Nest& nest, int depth, Addresses at, Bytes begin, Bytes end) {
         const Steps& steps = nest.steps[depth - 1];
         const Bytes unit = nest.units[depth - 1];
         Count first = begin / unit;
@@ -120,7 +120,7 @@ private:
     }
 
     // Whole steps of loop `depth`.
-    void whole(const Nest& nest, int depth, const Steps& steps, Place at) {
+    void whole(const Nest& nest, int depth, const Steps& steps, Addresses at) {
         if (nest.body_is_run && depth == 1) return sink_.grid(at, nest.length, steps, once);
         if (nest.body_is_run && depth == 2) return sink_.grid(at, nest.length, nest.steps[0], steps);
         if (nest.parts.empty() && depth == 1) return sink_.list(at, nest.blocks, steps);
@@ -128,7 +128,7 @@ private:
     }
 
     // Hands over short inner loops as one list, which spares a call for every few blocks.
-    [[gnu::noinline]] bool as_list(const Nest& nest, int depth, const Steps& steps, Place at) {
+    [[gnu::noinline]] bool as_list(const Nest& nest, int depth, const Steps& steps, Addresses at) {
         constexpr Count most = 64;
         constexpr Bytes far = Bytes{1} << 24;
         const Count count = nest.units[depth - 1] / nest.length;
@@ -148,21 +148,21 @@ private:
         return true;
     }
 
-    void each_step(const Nest& nest, int depth, const Steps& steps, Place at) {
+    void each_step(const Nest& nest, int depth, const Steps& steps, Addresses at) {
         if (nest.body_is_run && steps.count >= 16 && as_list(nest, depth, steps, at)) return;
         for (Count i = 0; i < steps.count && !sink_.full(); ++i) {
             range(nest, depth - 1, at.stepped(steps, i), 0, nest.units[depth - 1]);
         }
     }
 
-    void body(const Nest& nest, Place at, Bytes begin, Bytes end) {
+    void body(const Nest& nest, Addresses at, Bytes begin, Bytes end) {
         if (nest.body_is_run) return sink_.run(at.shifted(begin, begin), end - begin);
         if (!nest.parts.empty()) return parts(nest.parts, at, begin, end);
         if (end - begin == nest.length) return sink_.list(at, nest.blocks, once);
         blocks(nest.blocks, at, begin, end);
     }
 
-    void blocks(const BlockList& list, Place at, Bytes begin, Bytes end) {
+    void blocks(const BlockList& list, Addresses at, Bytes begin, Bytes end) {
         const auto holding = [&](Bytes position) -> Count {
             if (list.traits->uniform()) return position / list.traits->longest;
             return std::upper_bound(list.starts, list.starts + list.count + 1, position) - list.starts - 1;
@@ -181,7 +181,7 @@ private:
         if (first <= last && end > list.starts[last]) piece(last, list.starts[last], end);
     }
 
-    void parts(std::span<const Part> all, Place at, Bytes begin, Bytes end) {
+    void parts(std::span<const Part> all, Addresses at, Bytes begin, Bytes end) {
         auto part = begin == 0 ? all.begin() : std::ranges::upper_bound(all, begin, {}, &Part::start) - 1;
         for (; part != all.end() && part->start < end && !sink_.full(); ++part) {
             items(*part->layout, part->count, shifted(at, part->offset, part->start),

@@ -1,24 +1,19 @@
 libcore_la_SOURCES += \
 	src/device/bootstrap.cpp \
 	src/device/bootstrap.hpp \
-	src/device/channel.hpp \
-	src/device/counters.hpp \
-	src/device/descriptor.hpp \
+	src/device/channel/channel.hpp \
+	src/device/channel/outbox.cpp \
+	src/device/channel/outbox.hpp \
+	src/device/channel/peer.hpp \
 	src/device/device.cpp \
 	src/device/device.hpp \
 	src/device/directory.cpp \
 	src/device/directory.hpp \
-	src/device/dissemination.hpp \
-	src/device/error.hpp \
-	src/device/fifo.hpp \
-	src/device/float_modes.hpp \
 	src/device/host_progress.cpp \
 	src/device/host_progress.hpp \
 	src/device/host_sends.h \
 	src/device/liveness.cpp \
 	src/device/liveness.hpp \
-	src/device/loaded_libraries.cpp \
-	src/device/loaded_libraries.hpp \
 	src/device/memory/arena.cpp \
 	src/device/memory/arena.hpp \
 	src/device/memory/arena_view.cpp \
@@ -35,50 +30,31 @@ libcore_la_SOURCES += \
 	src/device/network/frame.hpp \
 	src/device/network/network.cpp \
 	src/device/network/network.hpp \
-	src/device/network/tcp_watch.cpp \
-	src/device/network/tcp_watch.hpp \
 	src/device/network/transport.hpp \
-	src/device/network/ucx_context.cpp \
-	src/device/network/ucx_context.hpp \
-	src/device/network/ucx_library.cpp \
-	src/device/network/ucx_library.hpp \
-	src/device/network/ucx_rdma.cpp \
-	src/device/network/ucx_rdma.hpp \
-	src/device/network/ucx_transport.cpp \
-	src/device/network/ucx_transport.hpp \
-	src/device/node/neighbour.cpp \
-	src/device/node/neighbour.hpp \
-	src/device/node/node.cpp \
-	src/device/node/node.hpp \
-	src/device/node/postbox.cpp \
-	src/device/node/postbox.hpp \
-	src/device/node/ring.cpp \
-	src/device/node/ring.hpp \
-	src/device/node/stall.cpp \
-	src/device/node/stall.hpp \
-	src/device/outbox.cpp \
-	src/device/outbox.hpp \
-	src/device/peer.hpp \
 	src/device/progress_thread.cpp \
 	src/device/progress_thread.hpp \
-	src/device/prefetch.hpp \
-	src/device/progressions.hpp \
 	src/device/request.hpp \
-	src/device/settings.cpp \
-	src/device/settings.hpp \
-	src/device/signals.hpp \
-	src/device/spin_lock.hpp \
+	src/device/shm/control_socket.cpp \
+	src/device/shm/control_socket.hpp \
+	src/device/shm/neighbour.cpp \
+	src/device/shm/neighbour.hpp \
+	src/device/shm/node.cpp \
+	src/device/shm/node.hpp \
+	src/device/shm/ring.cpp \
+	src/device/shm/ring.hpp \
+	src/device/shm/stall.cpp \
+	src/device/shm/stall.hpp \
 	src/device/team.cpp \
 	src/device/team.hpp \
-	src/device/topology.cpp \
-	src/device/topology.hpp \
-	src/device/version.cpp \
-	src/device/version.hpp \
+	src/device/ucx/tcp_watch.cpp \
+	src/device/ucx/tcp_watch.hpp \
+	src/device/ucx/ucx_context.cpp \
+	src/device/ucx/ucx_context.hpp \
+	src/device/ucx/ucx_library.cpp \
+	src/device/ucx/ucx_library.hpp \
+	src/device/ucx/ucx_rdma.cpp \
+	src/device/ucx/ucx_rdma.hpp \
+	src/device/ucx/ucx_transport.cpp \
+	src/device/ucx/ucx_transport.hpp \
 	src/device/wait.cpp \
 	src/device/wait.hpp
-
-BUILT_SOURCES += build_id.h
-CLEANFILES += build_id.h
-build_id.h: $(libcore_la_SOURCES)
-	$(AM_V_GEN)(cd $(srcdir) && cat $(libcore_la_SOURCES)) | cksum | \
-		sed 's/^\([0-9]*\).*/#define SIDEWIRE_BUILD_ID \1U/' >$@

@@ -7,14 +7,14 @@
 namespace sidewire {
 namespace {
 
-using Card = Book::Entry;
+using BusinessCard = AddressTable::Entry;
 
 constexpr Bytes failed = -1;
 constexpr Bytes unfinished = -2;
 
-class Meeting {
+class WireUp {
 public:
-    Meeting(Device& device, Bootstrap& bootstrap)
+    WireUp(Device& device, Bootstrap& bootstrap)
         : device_(device), directory_(device.directory()), bootstrap_(bootstrap) {}
 
     std::shared_ptr<const Team> hold() {
@@ -24,10 +24,10 @@ public:
             strangers = agree("share memory with its node",
                               [&] { return greet_neighbours() ? std::ssize(strangers_) : unfinished; });
         while (std::ranges::min(strangers) == unfinished);
-        if (std::ranges::max(strangers) > 0) make_book(keeper_among(strangers));
+        if (std::ranges::max(strangers) > 0) make_table(keeper_among(strangers));
 
-        Progressions numbers;
-        for (const Card& card : cards_) numbers.push_back(directory_.number_of(card.id).value_or(0));
+        StridedRanges numbers;
+        for (const BusinessCard& card : cards_) numbers.push_back(directory_.number_of(card.id).value_or(0));
         return std::make_shared<const Team>(device_, std::move(numbers), bootstrap_.rank());
     }
 
@@ -50,9 +50,9 @@ private:
     }
 
     void swap_cards() {
-        cards_ = bootstrap_.allgather(Card{device_.self().id, device_.self().node});
+        cards_ = bootstrap_.allgather(BusinessCard{device_.self().id, device_.self().node});
         for (int rank = 0; rank < bootstrap_.size(); ++rank) {
-            const Book::Entry& process = cards_[rank];
+            const AddressTable::Entry& process = cards_[rank];
             has_remote_ |= directory_.is_remote(process);
             if (process.node == device_.self().node) neighbours_.push_back(rank);
             if (!directory_.number_of(process.id)) strangers_.push_back(rank);
@@ -78,7 +78,8 @@ private:
         return all;
     }
 
-    // The ranks of a node to which all are strangers, as at the start of a job, share the first one's book.
+    // The ranks of a node to which all are strangers, as at the start of a job, share the first one's address
+    // table.
     int keeper_among(std::span<const Bytes> strangers) const {
         const auto knows_nobody = [&](int rank) { return strangers[rank] == bootstrap_.size(); };
         return knows_nobody(bootstrap_.rank()) ? *std::ranges::find_if(neighbours_, knows_nobody)
@@ -97,37 +98,37 @@ private:
         return address;
     }
 
-    // In slices, so that the ranks which keep no book never hold all addresses at once.
-    void gather_addresses(ByteView own, const std::optional<Book>& book) {
+    // In slices, so that the ranks which keep no address table never hold all addresses at once.
+    void gather_addresses(ByteView own, const std::optional<AddressTable>& table) {
         const std::size_t most = std::max<std::size_t>(32, (1 << 20) / cards_.size());
         for (std::size_t done = 0, bytes = 0; done < own.size(); done += bytes) {
             bytes = std::min(most, own.size() - done);
             std::vector<std::byte> all(bytes * cards_.size());
             bootstrap_.allgather_bytes(own.subspan(done, bytes), all);
-            for (int index = 0; book && index < book->size(); ++index)
-                std::copy_n(&all[strangers_[index] * bytes], bytes, &book->address(index)[done]);
+            for (int index = 0; table && index < table->size(); ++index)
+                std::copy_n(&all[strangers_[index] * bytes], bytes, &table->address(index)[done]);
         }
     }
 
-    // A book is never freed: like the peers, it lasts as long as the device.
-    std::optional<Book> write_book(Bytes address_bytes) {
+    // A address table is never freed: like the peers, it lasts as long as the device.
+    std::optional<AddressTable> write_table(Bytes address_bytes) {
         const int size = static_cast<int>(strangers_.size());
         std::byte* memory =
             device_.arena()
-                .allocate(Book::bytes_for(size, address_bytes), cache_line, Arena::Need::essential)
+                .allocate(AddressTable::bytes_for(size, address_bytes), cache_line, Arena::Need::essential)
                 .release();
         if (memory == nullptr) return std::nullopt;
-        const Book book(memory, size, address_bytes);
-        for (int index = 0; index < size; ++index) book.entry(index) = cards_[strangers_[index]];
-        book.sort();
-        return book;
+        const AddressTable table(memory, size, address_bytes);
+        for (int index = 0; index < size; ++index) table.entry(index) = cards_[strangers_[index]];
+        table.sort();
+        return table;
     }
 
-    void make_book(int keeper) {
+    void make_table(int keeper) {
         const std::vector<std::byte> address = padded_address();
         const int size = static_cast<int>(strangers_.size());
         const bool keeps = keeper == bootstrap_.rank() && size > 0;
-        const std::optional<Book> own = keeps ? write_book(std::ssize(address)) : std::nullopt;
+        const std::optional<AddressTable> own = keeps ? write_table(std::ssize(address)) : std::nullopt;
         gather_addresses(address, own);
         const auto places = agree("keep its peers' addresses", [&] {
             if (keeps && !own) fail(ErrorClass::no_mem, "it has no shared memory left");
@@ -138,7 +139,7 @@ private:
             if (size == 0) return Bytes{0};
             const Device::Guard guard = device_.lock();
             ArenaView& arena = peer(keeper).neighbour->arena();
-            const Bytes bytes = Book::bytes_for(size, std::ssize(address));
+            const Bytes bytes = AddressTable::bytes_for(size, std::ssize(address));
             directory_.add({&arena.get<std::byte>(places[keeper]), size, std::ssize(address)});
             return bytes;
         });
@@ -147,16 +148,16 @@ private:
     Device& device_;
     Directory& directory_;
     Bootstrap& bootstrap_;
-    std::vector<Card> cards_;
+    std::vector<BusinessCard> cards_;
     std::vector<int> neighbours_;
-    std::vector<int> strangers_;  // the ranks that are in no book yet
+    std::vector<int> strangers_;  // the ranks that are in no address table yet
     bool has_remote_ = false;
 };
 
 }  // namespace
 
 std::shared_ptr<const Team> form_team(Device& device, Bootstrap& bootstrap) {
-    return Meeting(device, bootstrap).hold();
+    return WireUp(device, bootstrap).hold();
 }
 
 }  // namespace sidewire

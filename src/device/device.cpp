@@ -24,7 +24,7 @@ void Device::stop() {
     for (Peer* peer : connected_)
         if (peer->remote) peer->outbox.reset();
     serving_.store(false);
-    node_.mailbox().finalized = true;
+    node_.flags().finalized = true;
     network_.reset();
 }
 
@@ -38,7 +38,7 @@ bool Device::progress() {
     }
     push_all();
     const bool moved = network_ ? poll_eagerly() : poll();
-    if (node_.awaits_answers()) node_.nudge(Clock::now());
+    if (node_.awaits_answers()) node_.wake_if_idle(Clock::now());
     if (++progress_calls_ % 64 == 0) watch_for_stalls();
     return moved;
 }
@@ -62,7 +62,7 @@ void Device::watch_for_stalls() {
     if (stalled) look_for_losses();
 }
 
-void Device::breathe() {
+void Device::progress_with_host() {
     if (serving()) progress();
     host_progress_.drain();
     if (oversubscribed()) sched_yield();
@@ -73,7 +73,7 @@ void Device::start_serving() {
     const Guard guard = lock();
     if (!thread_ && settings_.progress_thread) thread_ = std::make_unique<ProgressThread>(*this);
     serving_.store(true, std::memory_order_release);
-    node_.mailbox().serves.store(thread_ != nullptr, std::memory_order_relaxed);
+    node_.flags().serves.store(thread_ != nullptr, std::memory_order_relaxed);
 }
 
 void Device::publish(Request* request, void* host_handle) {

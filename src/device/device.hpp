@@ -4,12 +4,12 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/settings.hpp"
 #include "device/directory.hpp"
 #include "device/host_progress.hpp"
 #include "device/network/network.hpp"
-#include "device/node/node.hpp"
 #include "device/request.hpp"
-#include "device/settings.hpp"
+#include "device/shm/node.hpp"
 
 namespace sidewire {
 
@@ -59,11 +59,11 @@ public:
     // For the host's progress loop, and for calls that a program may spin on; true if anything happened.
     bool progress();
     // Drives the host as well, and lets others have the core if it is shared.
-    void breathe();
+    void progress_with_host();
     // From here on, other ranks may send to this one at any time.
     void start_serving();
     void serve_if_asked() {
-        if (node_.mailbox().asked_to_serve.load(std::memory_order_relaxed)) start_serving();
+        if (node_.flags().asked_to_serve.load(std::memory_order_relaxed)) start_serving();
     }
     // Ends the progress thread and the network. The arena stays, as a program may still read its memory.
     void stop();

@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <numeric>
 
-#include "device/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace sidewire {
 
-void Book::sort() const {
+void AddressTable::sort() const {
     std::iota(by_id().begin(), by_id().end(), 0);
     std::ranges::sort(by_id(), {}, [this](int index) { return entry(index).id; });
 }
 
-std::optional<int> Book::find(ProcessId id) const {
+std::optional<int> AddressTable::find(ProcessId id) const {
     const auto found =
         std::ranges::lower_bound(by_id(), id, {}, [this](int index) { return entry(index).id; });
     return found != by_id().end() && entry(*found).id == id ? std::optional(*found) : std::nullopt;
@@ -26,33 +26,34 @@ Directory::Directory(NodeId node, bool all_remote) : all_remote_(all_remote), se
     by_id_[self_.id] = &self_;
 }
 
-void Directory::add(const Book& book) {
+void Directory::add(const AddressTable& table) {
     const std::lock_guard guard(mutex_);
-    books_.push_back({book, books_.empty() ? 0 : books_.back().first_number + books_.back().book.size()});
+    tables_.push_back(
+        {table, tables_.empty() ? 0 : tables_.back().first_number + tables_.back().table.size()});
     for (Peer& peer : peers_)
         if (peer.remote && peer.address.empty()) peer.address = address_of(peer.id);
 }
 
 std::optional<int> Directory::number_of(ProcessId id) const {
     const std::lock_guard guard(mutex_);
-    for (const auto& [book, first_number] : books_)
-        if (const auto index = book.find(id)) return first_number + *index;
+    for (const auto& [table, first_number] : tables_)
+        if (const auto index = table.find(id)) return first_number + *index;
     return std::nullopt;
 }
 
 ByteView Directory::address_of(ProcessId id) const {
-    for (const auto& [book, first_number] : books_)
-        if (const auto index = book.find(id)) return book.address(*index);
+    for (const auto& [table, first_number] : tables_)
+        if (const auto index = table.find(id)) return table.address(*index);
     return {};
 }
 
-Book::Entry Directory::entry(int number) const {
+AddressTable::Entry Directory::entry(int number) const {
     const std::lock_guard guard(mutex_);
-    const Shelved& shelved = std::ranges::upper_bound(books_, number, {}, &Shelved::first_number)[-1];
-    return shelved.book.entry(number - shelved.first_number);
+    const Numbered& numbered = std::ranges::upper_bound(tables_, number, {}, &Numbered::first_number)[-1];
+    return numbered.table.entry(number - numbered.first_number);
 }
 
-Peer& Directory::meet(const Book::Entry& process) {
+Peer& Directory::meet(const AddressTable::Entry& process) {
     const std::lock_guard guard(mutex_);
     Peer*& known = by_id_[process.id];
     if (known == nullptr) {

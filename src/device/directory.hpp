@@ -5,13 +5,13 @@
 #include <optional>
 #include <unordered_map>
 
-#include "device/peer.hpp"
+#include "device/channel/peer.hpp"
 
 namespace sidewire {
 
-// Who some processes are and how to reach them. A book lies in an arena and never changes once it is filled,
-// so that one copy serves all the ranks of a node.
-class Book {
+// Who some processes are and how to reach them. A address table lies in an arena and never changes once it is
+// filled, so that one copy serves all the ranks of a node.
+class AddressTable {
 public:
     struct Entry {
         ProcessId id;
@@ -21,7 +21,7 @@ public:
     static Bytes bytes_for(int size, Bytes address_bytes) {
         return size * (Bytes{sizeof(Entry) + sizeof(int)} + address_bytes);
     }
-    Book(std::byte* memory, int size, Bytes address_bytes)
+    AddressTable(std::byte* memory, int size, Bytes address_bytes)
         : memory_(memory), size_(size), address_bytes_(address_bytes) {}
 
     int size() const { return size_; }
@@ -45,29 +45,29 @@ private:
     Bytes address_bytes_;
 };
 
-// All processes that share a communicator with this one, numbered through the books in which they were
-// met. A Peer is made only for those that are dealt with. Thread-safe.
+// All processes that share a communicator with this one, numbered through the address tables in which they
+// were met. A Peer is made only for those that are dealt with. Thread-safe.
 class Directory {
 public:
     // With `all_remote`, even neighbours are reached through the network.
     Directory(NodeId node, bool all_remote);
 
     Peer& self() { return self_; }
-    bool is_remote(const Book::Entry& process) const {
+    bool is_remote(const AddressTable::Entry& process) const {
         return process.id != self_.id && (all_remote_ || process.node != self_.node);
     }
 
     // Needs the device's lock, since neighbours that were met earlier get their addresses.
-    void add(const Book& book);
+    void add(const AddressTable& table);
     std::optional<int> number_of(ProcessId id) const;
-    Book::Entry entry(int number) const;
-    Peer& meet(const Book::Entry& process);
-    // Null if no book has it.
+    AddressTable::Entry entry(int number) const;
+    Peer& meet(const AddressTable::Entry& process);
+    // Null if no address table has it.
     Peer* find(ProcessId id);
 
 private:
-    struct Shelved {
-        Book book;
+    struct Numbered {
+        AddressTable table;
         int first_number;
     };
 
@@ -75,7 +75,7 @@ private:
 
     mutable std::mutex mutex_;
     bool all_remote_;
-    std::vector<Shelved> books_;
+    std::vector<Numbered> tables_;
     std::deque<Peer> peers_;
     std::unordered_map<ProcessId, Peer*> by_id_;
     Peer& self_;

@@ -1,6 +1,6 @@
 #include "device/host_progress.hpp"
 
-#include "device/spin_lock.hpp"
+#include "base/spin_lock.hpp"
 
 uint64_t sidewire_host_sends = 0;
 

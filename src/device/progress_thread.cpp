@@ -7,9 +7,9 @@
 
 #include <optional>
 
-#include "device/counters.hpp"
+#include "base/counters.hpp"
+#include "base/signals.hpp"
 #include "device/device.hpp"
-#include "device/signals.hpp"
 
 namespace sidewire {
 namespace {
@@ -58,8 +58,8 @@ std::size_t stack_bytes() {
 
 struct ProgressThread::Nap {
     std::optional<std::chrono::nanoseconds> limit;
-    int network = -1;        // the descriptor to wake on, if any
-    bool on_letters = true;  // not while unread ones would end the nap at once
+    int network = -1;         // the descriptor to wake on, if any
+    bool on_messages = true;  // not while unread ones would end the nap at once
 };
 
 ProgressThread::ProgressThread(Device& device)
@@ -116,7 +116,7 @@ bool ProgressThread::look() {
     const Device::Guard guard = device_.try_lock();
     if (!guard) return false;
     napping_untimed_ = false;
-    if (std::exchange(has_letters_, false)) device_.node().read_letters();
+    if (std::exchange(has_messages_, false)) device_.node().read_messages();
     return device_.poll();
 }
 
@@ -129,7 +129,7 @@ void ProgressThread::send_leftovers(bool program_polls) {
     const auto end = Clock::now() + (program_polls ? 0us : 5us);
     for (auto now = Clock::now(); device_.node().awaits_answers() && !device_.lock_is_wanted();
          now = Clock::now()) {
-        device_.node().nudge(now);
+        device_.node().wake_if_idle(now);
         if (now >= end) break;
         device_.poll();
     }
@@ -149,8 +149,8 @@ void ProgressThread::linger(std::uint64_t attention) {
 ProgressThread::Nap ProgressThread::plan_nap(bool program_polls) {
     Nap nap;
     const Device::Guard guard = device_.try_lock();
-    if (!guard) return {has_letters_ ? service_interval : watch_interval, -1, !has_letters_};
-    if (has_letters_) return {0ns};
+    if (!guard) return {has_messages_ ? service_interval : watch_interval, -1, !has_messages_};
+    if (has_messages_) return {0ns};
     if (Network* network = device_.network_if_any()) {
         // A thread armed on the network more than doubles the latency of one that polls it.
         if (program_polls)
@@ -171,15 +171,15 @@ ProgressThread::Nap ProgressThread::plan_nap(bool program_polls) {
 
 // No wake-up is lost: a neighbour that waits for an answer keeps looking at thread_asleep.
 void ProgressThread::sleep(const Nap& nap) {
-    pollfd events[] = {{nap.on_letters ? device_.node().descriptor() : -1, POLLIN, 0},
+    pollfd events[] = {{nap.on_messages ? device_.node().descriptor() : -1, POLLIN, 0},
                        {bell_.get(), POLLIN, 0},
                        {nap.network, POLLIN, 0}};
     const timespec limit{0, nap.limit.value_or(0ns).count()};
-    std::atomic<bool>& asleep = device_.node().mailbox().thread_asleep;
-    asleep = nap.on_letters;
+    std::atomic<bool>& asleep = device_.node().flags().thread_asleep;
+    asleep = nap.on_messages;
     ppoll(events, std::size(events), nap.limit ? &limit : nullptr, nullptr);
     asleep = false;
-    has_letters_ |= events[0].revents != 0;
+    has_messages_ |= events[0].revents != 0;
     eventfd_t rings = 0;
     if (events[1].revents != 0) eventfd_read(bell_.get(), &rings);
 }

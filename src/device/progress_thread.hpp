@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "device/descriptor.hpp"
+#include "base/descriptor.hpp"
 
 namespace sidewire {
 
@@ -34,7 +34,7 @@ private:
 
     Device& device_;
     Descriptor bell_;
-    bool has_letters_ = false;
+    bool has_messages_ = false;
     bool napping_untimed_ = false;       // guarded by the device's lock
     bool roused_ = false;                // likewise
     bool batch_opened_ = false;          // likewise

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "device/error.hpp"
+#include "base/error.hpp"
 
 namespace sidewire {
 

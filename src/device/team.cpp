@@ -4,11 +4,11 @@
 
 namespace sidewire {
 
-Team::Team(Device& device, Progressions numbers, int rank)
+Team::Team(Device& device, StridedRanges numbers, int rank)
     : peers_(numbers.size()), directory_(device.directory()), numbers_(std::move(numbers)), rank_(rank) {
     std::unordered_set<NodeId> nodes;
     for (int each = 0; each < size(); ++each) {
-        const Book::Entry member = process(each);
+        const AddressTable::Entry member = process(each);
         nodes.insert(member.node);
         has_remote_ |= directory_.is_remote(member);
         if (member.node == device.self().node) neighbours_.push_back(each);

@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "base/strided_ranges.hpp"
 #include "device/device.hpp"
 #include "device/memory/sparse_table.hpp"
-#include "device/progressions.hpp"
 
 namespace sidewire {
 
@@ -14,13 +14,13 @@ namespace sidewire {
 class Team {
 public:
     // From the directory's number for each rank.
-    Team(Device& device, Progressions numbers, int rank);
+    Team(Device& device, StridedRanges numbers, int rank);
 
     int rank() const { return rank_; }
     int size() const { return numbers_.size(); }
     int number_of(int rank) const { return static_cast<int>(numbers_[rank]); }
     // Unlike peer, this leaves nothing behind, and so suits a pass over all ranks.
-    Book::Entry process(int rank) const { return directory_.entry(number_of(rank)); }
+    AddressTable::Entry process(int rank) const { return directory_.entry(number_of(rank)); }
     Peer& peer(int rank) const {
         Peer* known = peers_[rank].load(std::memory_order_acquire);
         return known != nullptr ? *known : meet(rank);
@@ -39,7 +39,7 @@ private:
 
     SparseTable<std::atomic<Peer*>> peers_;  // each publishes its peer
     Directory& directory_;
-    Progressions numbers_;
+    StridedRanges numbers_;
     std::vector<int> neighbours_;
     int rank_;
     bool has_remote_ = false;

@@ -1,6 +1,6 @@
 #include "device/wait.hpp"
 
-#include "device/counters.hpp"
+#include "base/counters.hpp"
 #include "device/liveness.hpp"
 
 namespace sidewire {
@@ -18,10 +18,10 @@ constexpr auto probe_interval = 1s;
 constexpr auto wake_team_after = 200us;
 
 // On one node, every rank can see all losses for itself.
-void probe(Device& device, const Vigil& vigil, int rank) {
-    Peer& peer = vigil.team->peer(rank);
+void probe(Device& device, const WaitDependency& dependency, int rank) {
+    Peer& peer = dependency.team->peer(rank);
     device.probe(peer);
-    if (vigil.whole_team && vigil.team->has_remote()) device.liveness().inquire(peer);
+    if (dependency.whole_team && dependency.team->has_remote()) device.liveness().inquire(peer);
 }
 
 }  // namespace
@@ -40,16 +40,17 @@ void require_all_alive(Device& device, const Team& team) {
     if (!lost.empty()) fail(ErrorClass::other, "rank ", lost[0], " is lost: another rank cannot reach it");
 }
 
-void Lookout::check(Device& device, const Vigil& vigil, Clock::time_point now) {
-    if (vigil.rank != any_rank) require_alive(device, vigil.team->peer(vigil.rank), vigil.rank);
+void Lookout::check(Device& device, const WaitDependency& dependency, Clock::time_point now) {
+    if (dependency.rank != any_rank)
+        require_alive(device, dependency.team->peer(dependency.rank), dependency.rank);
     if (next_probe_ == Clock::time_point{}) next_probe_ = now + probe_interval;
-    if (now < next_probe_ || vigil.team == nullptr) return;
+    if (now < next_probe_ || dependency.team == nullptr) return;
     next_probe_ = now + probe_interval;
     device.look_for_losses();
-    if (vigil.whole_team || vigil.rank == any_rank) require_all_alive(device, *vigil.team);
-    if (vigil.rank != any_rank) probe(device, vigil, vigil.rank);
-    if (vigil.ranks == nullptr) return;
-    for (const int rank : *vigil.ranks) probe(device, vigil, rank);
+    if (dependency.whole_team || dependency.rank == any_rank) require_all_alive(device, *dependency.team);
+    if (dependency.rank != any_rank) probe(device, dependency, dependency.rank);
+    if (dependency.ranks == nullptr) return;
+    for (const int rank : *dependency.ranks) probe(device, dependency, rank);
 }
 
 Waiting::~Waiting() {
@@ -75,26 +76,26 @@ void Waiting::pause_slowly(Device::Guard& guard) {
     const auto now = Clock::now();
     if (since_ == Clock::time_point{}) since_ = now;
     if (held) {
-        attend(now);
+        poll(now);
         guard.unlock();
     } else {
         const Device::Guard own = device_.lock();
-        attend(now);
+        poll(now);
     }
-    rest(now, crowded);
+    yield(now, crowded);
     if (held) guard.lock();
 }
 
-void Waiting::attend(Clock::time_point now) {
+void Waiting::poll(Clock::time_point now) {
     // Checked first, so that the caller has seen whatever a rank sent before it was lost.
-    lookout_.check(device_, vigil_, now);
+    lookout_.check(device_, dependency_, now);
     device_.note_attention();
     device_.push_all();
     served_ |= device_.poll();
-    if (!vigil_.whole_team || now - since_ > wake_team_after) device_.node().nudge(now);
+    if (!dependency_.whole_team || now - since_ > wake_team_after) device_.node().wake_if_idle(now);
 }
 
-void Waiting::rest(Clock::time_point now, bool crowded) {
+void Waiting::yield(Clock::time_point now, bool crowded) {
     const bool served = std::exchange(served_, false);
     HostProgress& host = device_.host_progress();
     // What has just arrived may end the wait.

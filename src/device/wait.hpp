@@ -7,7 +7,7 @@ namespace sidewire {
 inline constexpr int any_rank = -1;
 
 // Whom a wait depends on, so that it ends in an error if they die.
-struct Vigil {
+struct WaitDependency {
     const Team* team;                         // null before there is one
     int rank;                                 // the one that is waited for, or any_rank
     bool whole_team = false;                  // that rank may itself be waiting for any other
@@ -21,7 +21,7 @@ void require_all_alive(Device& device, const Team& team);
 // Ends a wait in an error once a rank that it depends on is lost. Needs the device's lock.
 class Lookout {
 public:
-    void check(Device& device, const Vigil& vigil, Clock::time_point now);
+    void check(Device& device, const WaitDependency& dependency, Clock::time_point now);
 
 private:
     Clock::time_point next_probe_{};
@@ -31,7 +31,9 @@ private:
 // neighbours, drive the host, give way to others and look for lost ranks.
 class Waiting {
 public:
-    Waiting(Device& device, Vigil vigil) : device_(device), vigil_(vigil) { device.note_attention(); }
+    Waiting(Device& device, WaitDependency dependency) : device_(device), dependency_(dependency) {
+        device.note_attention();
+    }
     ~Waiting();
 
     // The guard holds the lock again afterwards if it did before.
@@ -47,18 +49,18 @@ public:
     }
 
 private:
-    // Between rests. A shorter wait is left undisturbed, unless the host is busy.
+    // Between slow pauses. A shorter wait is left undisturbed, unless the host is busy.
     static constexpr unsigned spins_while_serving = 64;
     static constexpr unsigned spins_otherwise = 512;
 
     bool poll_if_unlocked();
     void poll_host(Device::Guard& guard);
     void pause_slowly(Device::Guard& guard);
-    void attend(Clock::time_point now);
-    void rest(Clock::time_point now, bool crowded);
+    void poll(Clock::time_point now);
+    void yield(Clock::time_point now, bool crowded);
 
     Device& device_;
-    Vigil vigil_;
+    WaitDependency dependency_;
     unsigned spins_ = 0;
 
     bool served_ = false;
@@ -70,18 +72,18 @@ private:
 
 // `done` runs with the lock held if the guard holds it. The lock is let go at times in between.
 template <class Done>
-void wait_until(Device& device, Device::Guard& guard, const Vigil& vigil, Done done) {
+void wait_until(Device& device, Device::Guard& guard, const WaitDependency& dependency, Done done) {
     if (done()) return;
-    Waiting waiting(device, vigil);
+    Waiting waiting(device, dependency);
     do waiting.pause(guard);
     while (!done());
 }
 
 // For conditions in shared memory, which need no lock.
 template <class Done>
-void wait_until(Device& device, const Vigil& vigil, Done done) {
+void wait_until(Device& device, const WaitDependency& dependency, Done done) {
     Device::Guard none;
-    wait_until(device, none, vigil, done);
+    wait_until(device, none, dependency, done);
 }
 
 }  // namespace sidewire

@@ -99,7 +99,7 @@ Request* Access::by_long_message(Device::Guard& guard, TargetState& state, Trans
     Stream& stream = state.stream;
     order_.before_message(guard, state);
     with_request(device_, transfer, wants_request && fetches(transfer.operation.verb), [&] {
-        wait_until(device_, guard, state.vigil,
+        wait_until(device_, guard, state.dependency,
                    [&] { return stream.send(state, transfer) != Result::retry; });
     });
     // A request should overlap what the program does next, and a long transfer's tail should follow its body.
@@ -116,7 +116,7 @@ bool Access::answers_within(TargetState& state, std::chrono::nanoseconds patienc
     const Device::Guard guard = device_.lock();
     Outbox& outbox = state.stream.outbox();
     const PacketNumber answered = outbox.answered();
-    outbox.settle(answered + 1);
+    outbox.poll_answer(answered + 1);
     for (const auto end = Clock::now() + patience; outbox.answered() == answered && Clock::now() < end;)
         device_.poll();
     return outbox.answered() != answered;
@@ -146,7 +146,7 @@ bool Access::by_rdma(Transfer& transfer, bool wants_request) {
     Result result = Result::retry;
     Rdma::KeyRequest key;
     with_request(device_, transfer, wants_request, [&] {
-        wait_until(device_, guard, state.vigil,
+        wait_until(device_, guard, state.dependency,
                    [&] { return (result = rdma.issue(state, transfer, key)) != Result::retry; });
     });
     if (result == Result::declined) {
@@ -236,7 +236,7 @@ void Access::issue_list(int rank, const IoVector& vector) {
     Device::Guard guard = device_.lock();
     order_.before_message(guard, state);
     Count sent = 0;
-    wait_until(device_, guard, state.vigil,
+    wait_until(device_, guard, state.dependency,
                [&] { return state.stream.send(state, vector, unit, sent) != Result::retry; });
     order_.note_posted(state);
 }

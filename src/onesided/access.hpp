@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/counters.hpp"
+#include "base/counters.hpp"
 #include "onesided/order/order.hpp"
 #include "onesided/path/select.hpp"
 #include "onesided/sync/access_epochs.hpp"

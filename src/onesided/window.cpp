@@ -88,7 +88,7 @@ void Window::sync() {
     Device& device = targets_.device();
     if (order_.has_work(Completion::local)) order_.complete_all(Completion::local);
     if (device.oversubscribed())
-        device.breathe();
+        device.progress_with_host();
     else if (device.serving())
         device.progress();
     store_order::fence();

@@ -5,8 +5,8 @@
 
 #include <span>
 
+#include "base/counters.hpp"
 #include "device/bootstrap.hpp"
-#include "device/counters.hpp"
 #include "onesided/access.hpp"
 #include "onesided/sync/fence.hpp"
 #include "onesided/sync/locks.hpp"

@@ -3,7 +3,7 @@
 
 #include <numeric>
 
-#include "device/loaded_libraries.hpp"
+#include "base/loaded_libraries.hpp"
 #include "device/memory/available.hpp"
 #include "onesided/window.hpp"
 

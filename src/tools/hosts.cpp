@@ -3,8 +3,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "device/error.hpp"
-#include "device/settings.hpp"
+#include "base/error.hpp"
+#include "base/settings.hpp"
 #include "host/preload/loader/environment.h"
 
 namespace sidewire {

@@ -3,10 +3,11 @@
 #include <iomanip>
 #include <iostream>
 
+#include "base/error.hpp"
+#include "base/settings.hpp"
+#include "base/version.hpp"
 #include "datatype/kernels.hpp"
-#include "device/error.hpp"
-#include "device/settings.hpp"
-#include "device/version.hpp"
+#include "datatype/vector_setting.hpp"
 #include "tools/commands.hpp"
 #include "tools/hosts.hpp"
 #include "tools/machine.hpp"

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <iostream>
 
-#include "device/error.hpp"
+#include "base/error.hpp"
 #include "tools/commands.hpp"
 #include "tools/hosts.hpp"
 

@@ -8,8 +8,8 @@
 #include <random>
 
 #include "device/memory/arena.hpp"
-#include "device/network/ucx_library.hpp"
-#include "device/node/postbox.hpp"
+#include "device/shm/control_socket.hpp"
+#include "device/ucx/ucx_library.hpp"
 
 namespace sidewire {
 namespace {
@@ -44,10 +44,11 @@ std::string describe_topology() {
 std::string probe_memfd_sharing() {
     Arena arena;
     const ProcessId self{std::random_device()()};
-    Postbox postbox(self);
-    postbox.send(self, Postbox::Kind::arena, nowhere, arena.view().file());
-    const std::optional<Postbox::Letter> letter = postbox.receive();
-    if (!letter || !letter->file) fail(ErrorClass::other, "a descriptor does not pass through a Unix socket");
+    ControlSocket control(self);
+    control.send(self, ControlSocket::Kind::arena, nowhere, arena.view().file());
+    const std::optional<ControlSocket::Message> message = control.receive();
+    if (!message || !message->file)
+        fail(ErrorClass::other, "a descriptor does not pass through a Unix socket");
     return "yes";
 }
 

@@ -1,7 +1,7 @@
 #include <iostream>
 
-#include "device/error.hpp"
-#include "device/version.hpp"
+#include "base/error.hpp"
+#include "base/version.hpp"
 #include "tools/commands.hpp"
 
 namespace sidewire {

@@ -43,7 +43,7 @@ public:
     void probe(Peer& /*peer*/) override {}
     void check_links() override {}
     bool has_rdma(Peer& /*peer*/) override { return false; }
-    Registration enrol(ByteSpan memory) override {
+    Registration register_memory(ByteSpan memory) override {
         const auto begin = reinterpret_cast<Bytes>(memory.data());
         require((begin == fixed_address || begin == dynamic_address) && memory.size() == window_bytes);
         return {Input(8), nullptr};

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "datatype/segment.hpp"
-#include "device/channel.hpp"
+#include "device/channel/channel.hpp"
 
 using Input = std::vector<std::byte>;
 

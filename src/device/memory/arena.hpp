@@ -3,8 +3,9 @@
 #include <map>
 #include <unordered_map>
 
+#include "base/spin_lock.hpp"
 #include "device/memory/arena_view.hpp"
-#include "device/spin_lock.hpp"
+#include "device/memory/free_ranges.hpp"
 
 namespace sidewire {
 

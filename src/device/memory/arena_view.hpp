@@ -4,7 +4,7 @@
 #include <mutex>
 #include <vector>
 
-#include "device/descriptor.hpp"
+#include "base/descriptor.hpp"
 #include "device/memory/slab.hpp"
 #include "device/memory/sparse_table.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "datatype/element.hpp"
+#include "base/bytes.hpp"
 
 namespace sidewire {
 

@@ -5,13 +5,9 @@
 #include <set>
 #include <utility>
 
-#include "datatype/element.hpp"
+#include "base/bytes.hpp"
 
 namespace sidewire {
-
-constexpr Bytes round_up(Bytes bytes, Bytes power_of_two) {
-    return (bytes + power_of_two - 1) & -power_of_two;
-}
 
 // Unused offsets: best fit, with neighbours merged.
 class FreeRanges {

@@ -8,8 +8,7 @@
 #include <array>
 #include <atomic>
 
-#include "datatype/element.hpp"
-#include "device/memory/free_ranges.hpp"
+#include "base/bytes.hpp"
 
 namespace sidewire {
 
@@ -36,8 +35,8 @@ struct Slab {
 struct ArenaHeader {
     static constexpr int slots = 512;
 
-    alignas(128) std::array<std::byte, 1024> mailbox;  // for the node's use
-    std::atomic<std::uint64_t> slabs_retired;          // publishes the free slots
+    alignas(128) std::array<std::byte, 1024> flags;  // for the node's use
+    std::atomic<std::uint64_t> slabs_retired;        // publishes the free slots
     std::array<Slab, slots> slabs;
 };
 

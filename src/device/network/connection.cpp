@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "device/error.hpp"
+#include "base/error.hpp"
 
 namespace sidewire {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "device/fifo.hpp"
+#include "base/fifo.hpp"
 #include "device/network/network.hpp"
 
 namespace sidewire {

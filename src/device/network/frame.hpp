@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "device/peer.hpp"
+#include "device/channel/peer.hpp"
 
 namespace sidewire {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "base/settings.hpp"
 #include "device/network/frame.hpp"
-#include "device/settings.hpp"
 
 namespace sidewire {
 
@@ -55,7 +55,7 @@ public:
     // Whether a RemoteCopy would need no help from the peer's processor.
     virtual bool has_rdma(Peer& peer) = 0;
     // Without a pin if the memory cannot be registered.
-    virtual Registration enrol(ByteSpan memory) = 0;
+    virtual Registration register_memory(ByteSpan memory) = 0;
     virtual void copy(Peer& peer, RemoteCopy copy) = 0;
 
     // After a successful arm, the descriptor turns readable when there is something to poll for.

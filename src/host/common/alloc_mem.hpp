@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "datatype/element.hpp"
+#include "base/bytes.hpp"
 
 namespace sidewire {
 

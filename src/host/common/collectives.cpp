@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "device/counters.hpp"
-#include "device/loaded_libraries.hpp"
+#include "base/counters.hpp"
+#include "base/loaded_libraries.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/runtime.hpp"
@@ -98,7 +98,7 @@ bool HostCollectives::open_blocking() {
     if (!team) return false;
     Scheduler::Handle first = scheduler_->make(team, gpu_runtime_loaded());
     Scheduler::Handle second;
-    if (!nonblocking_ && scheduler_->has_roomy_boards_left()) second = scheduler_->make(team, false);
+    if (!nonblocking_ && scheduler_->has_roomy_segments_left()) second = scheduler_->make(team, false);
     const auto all = HostBootstrap(comm_).allgather(
         std::array{first->introduction(), second ? second->introduction() : Introduction{}});
     const auto open = [&](Communicator& sequence, int which) {
@@ -269,7 +269,7 @@ bool HostCollectives::scatter(const HostBuffer& from, const HostBuffer& to, int 
 }
 
 void TeamBootstrap::allgather_bytes(ByteView mine, ByteSpan all) {
-    if (!HostCollectives::started() || team_.has_remote() || std::ssize(all) > Tray::capacity)
+    if (!HostCollectives::started() || team_.has_remote() || std::ssize(all) > ExchangeSlot::capacity)
         return HostBootstrap(comm_).allgather_bytes(mine, all);
     std::ranges::fill(all, std::byte{});
     std::ranges::copy(mine, all.subspan(rank() * mine.size()).begin());

@@ -1,6 +1,6 @@
 #include "host/common/comm_state.hpp"
 
-#include "device/counters.hpp"
+#include "base/counters.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/runtime.hpp"
 #include "host/common/startup.hpp"

@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "datatype/element.hpp"
-#include "device/error.hpp"
+#include "base/bytes.hpp"
+#include "base/error.hpp"
 
 namespace sidewire {
 

@@ -1,6 +1,6 @@
 #include "host/common/hints.hpp"
 
-#include "device/version.hpp"
+#include "base/version.hpp"
 #include "host/common/errors.hpp"
 
 namespace sidewire {

@@ -14,7 +14,7 @@ struct Typed {
     Count count;
     MPI_Datatype type;
 };
-struct Aimed {
+struct TargetBuffer {
     int rank;
     MPI_Aint disp;
     Count count;
@@ -51,10 +51,11 @@ public:
     }
 
     // With `wants_request`, a result that is not null is still on its way: see Device::publish.
-    Request* put(Typed origin, Aimed target, bool wants_request = false);
-    Request* get(Typed result, Aimed target, bool wants_request = false);
-    Request* accumulate(Typed origin, Aimed target, MPI_Op op, bool wants_request = false);
-    Request* get_accumulate(Typed origin, Typed result, Aimed target, MPI_Op op, bool wants_request = false);
+    Request* put(Typed origin, TargetBuffer target, bool wants_request = false);
+    Request* get(Typed result, TargetBuffer target, bool wants_request = false);
+    Request* accumulate(Typed origin, TargetBuffer target, MPI_Op op, bool wants_request = false);
+    Request* get_accumulate(Typed origin, Typed result, TargetBuffer target, MPI_Op op,
+                            bool wants_request = false);
     void fetch_and_op(const void* origin, void* result, MPI_Datatype type, int rank, MPI_Aint disp,
                       MPI_Op op);
     void compare_and_swap(const void* origin, const void* compare, void* result, MPI_Datatype type, int rank,
@@ -79,7 +80,7 @@ private:
     std::span<const int> ranks_of(MPI_Group group, std::vector<int>& room) const;
 
     // Most calls give one type twice, which is then looked up once.
-    static Buffer buffer(Typed typed, Aimed target, const Layout& target_layout) {
+    static Buffer buffer(Typed typed, TargetBuffer target, const Layout& target_layout) {
         return buffer_of(typed.base, typed.count,
                          typed.type == target.type ? target_layout : layout_of(typed.type));
     }
@@ -93,7 +94,8 @@ private:
     std::vector<int> targets_;
 };
 
-[[gnu::always_inline]] inline Request* HostWindow::put(Typed origin, Aimed target, bool wants_request) {
+[[gnu::always_inline]] inline Request* HostWindow::put(Typed origin, TargetBuffer target,
+                                                       bool wants_request) {
     const Layout& layout = layout_of(target.type);
     return window_->access<Verb::put>(target.rank, target.disp,
                                       {Verb::put, Op::replace, buffer(origin, target, layout),
@@ -101,7 +103,8 @@ private:
                                       wants_request);
 }
 
-[[gnu::always_inline]] inline Request* HostWindow::get(Typed result, Aimed target, bool wants_request) {
+[[gnu::always_inline]] inline Request* HostWindow::get(Typed result, TargetBuffer target,
+                                                       bool wants_request) {
     const Layout& layout = layout_of(target.type);
     return window_->access<Verb::get>(
         target.rank, target.disp,
@@ -110,7 +113,7 @@ private:
         wants_request);
 }
 
-[[gnu::always_inline]] inline Request* HostWindow::accumulate(Typed origin, Aimed target, MPI_Op op,
+[[gnu::always_inline]] inline Request* HostWindow::accumulate(Typed origin, TargetBuffer target, MPI_Op op,
                                                               bool wants_request) {
     const Layout& layout = layout_of(target.type);
     return window_->access<Verb::accumulate>(target.rank, target.disp,
@@ -120,8 +123,9 @@ private:
 }
 
 // With MPI_NO_OP, the standard says to ignore the origin, whose datatype may then be null.
-[[gnu::always_inline]] inline Request* HostWindow::get_accumulate(Typed origin, Typed result, Aimed target,
-                                                                  MPI_Op host_op, bool wants_request) {
+[[gnu::always_inline]] inline Request* HostWindow::get_accumulate(Typed origin, Typed result,
+                                                                  TargetBuffer target, MPI_Op host_op,
+                                                                  bool wants_request) {
     const Layout& layout = layout_of(target.type);
     const Op op = op_of(host_op);
     return window_->access<Verb::get_accumulate>(

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "device/settings.hpp"
+#include "base/settings.hpp"
 
 namespace sidewire {
 

@@ -31,7 +31,7 @@ std::optional<Membership> membership_in(const ProcessSet& set, const Group& grou
     const auto& whole = set.membership.team;
     if (!whole || (std::ssize(*ranks) == whole->size() && std::ranges::is_sorted(*ranks)))
         return set.membership;
-    Progressions numbers;
+    StridedRanges numbers;
     for (const int rank : *ranks) numbers.push_back(whole->number_of(rank));
     return Membership{Standing::served, std::make_shared<const Team>(Runtime::get().device(),
                                                                      std::move(numbers), group.rank())};

@@ -5,7 +5,7 @@
 
 #include <mpi.h>
 
-#include "device/settings.hpp"
+#include "base/settings.hpp"
 
 namespace sidewire {
 

@@ -4,9 +4,10 @@
 #include <cstdlib>
 #include <map>
 
-#include "device/counters.hpp"
-#include "device/loaded_libraries.hpp"
-#include "device/network/ucx_transport.hpp"
+#include "base/counters.hpp"
+#include "base/loaded_libraries.hpp"
+#include "datatype/vector_setting.hpp"
+#include "device/ucx/ucx_transport.hpp"
 #include "host/common/comm_state.hpp"
 #include "host/common/errors.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "device/loaded_libraries.hpp"
-#include "device/version.hpp"
+#include "base/loaded_libraries.hpp"
+#include "base/version.hpp"
 #include "host/common/collectives.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "device/counters.hpp"
+#include "base/counters.hpp"
 #include "host/common/alloc_mem.hpp"
 #include "host/common/comm_state.hpp"
 #include "host/common/datatypes.hpp"

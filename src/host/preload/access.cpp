@@ -14,7 +14,7 @@ void check_buffer(Typed buffer) {
     if (layout.size() > 0 && layout.true_lower() == 0) fail(ErrorClass::buffer, "a buffer is null");
 }
 
-[[gnu::noinline]] bool check_slowly(HostWindow& window, Typed first, Typed second, Aimed target) {
+[[gnu::noinline]] bool check_slowly(HostWindow& window, Typed first, Typed second, TargetBuffer target) {
     check_count(first.count);
     check_count(second.count);
     check_count(target.count);
@@ -27,7 +27,7 @@ void check_buffer(Typed buffer) {
 }
 
 // False if there is nothing to do. MPI_PROC_NULL is negative in every ABI.
-[[gnu::always_inline]] inline bool check(HostWindow& window, Typed first, Typed second, Aimed target) {
+[[gnu::always_inline]] inline bool check(HostWindow& window, Typed first, Typed second, TargetBuffer target) {
     const bool usual = (first.count | second.count | target.count | target.disp | target.rank) >= 0 &&
                        first.base != nullptr && second.base != nullptr;
     if (usual) [[likely]]
@@ -35,21 +35,23 @@ void check_buffer(Typed buffer) {
     return check_slowly(window, first, second, target);
 }
 
-[[gnu::always_inline]] inline Request* put(HostWindow& window, Typed origin, Aimed target, bool requested) {
+[[gnu::always_inline]] inline Request* put(HostWindow& window, Typed origin, TargetBuffer target,
+                                           bool requested) {
     return check(window, origin, origin, target) ? window.put(origin, target, requested) : nullptr;
 }
 
-[[gnu::always_inline]] inline Request* get(HostWindow& window, Typed result, Aimed target, bool requested) {
+[[gnu::always_inline]] inline Request* get(HostWindow& window, Typed result, TargetBuffer target,
+                                           bool requested) {
     return check(window, result, result, target) ? window.get(result, target, requested) : nullptr;
 }
 
-[[gnu::always_inline]] inline Request* accumulate(HostWindow& window, Typed origin, Aimed target, MPI_Op op,
-                                                  bool requested) {
+[[gnu::always_inline]] inline Request* accumulate(HostWindow& window, Typed origin, TargetBuffer target,
+                                                  MPI_Op op, bool requested) {
     return check(window, origin, origin, target) ? window.accumulate(origin, target, op, requested) : nullptr;
 }
 
 [[gnu::always_inline]] inline Request* get_accumulate(HostWindow& window, Typed origin, Typed result,
-                                                      Aimed target, MPI_Op op, bool requested) {
+                                                      TargetBuffer target, MPI_Op op, bool requested) {
     if (!check(window, op == MPI_NO_OP ? result : origin, result, target)) return nullptr;
     return window.get_accumulate(origin, result, target, op, requested);
 }

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "device/counters.hpp"
+#include "base/counters.hpp"
 #include "host/common/collectives.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"

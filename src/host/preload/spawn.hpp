@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/settings.hpp"
+#include "base/settings.hpp"
 
 namespace sidewire {
 

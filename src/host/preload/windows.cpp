@@ -27,7 +27,7 @@ private:
 };
 Slots& slots = *new Slots;  // outlives the destructors that finalize MPI
 
-MPI_Win enrol(std::unique_ptr<ServedWindow> served) {
+MPI_Win add_window(std::unique_ptr<ServedWindow> served) {
     const std::lock_guard guard(properties_mutex);
     const std::size_t slot = slots.take();
     served->handle = handle_of(first_handle + 2 * slot);
@@ -60,7 +60,7 @@ int create(int flavor, void* base, MPI_Aint size, MPI_Aint disp_unit, MPI_Info i
         if (declined) return;
         if (allocates) *static_cast<void**>(base) = window->window().base();
         HintValues hints = hints_in_use(info, window->window());
-        *win = enrol(std::unique_ptr<ServedWindow>(new ServedWindow{
+        *win = add_window(std::unique_ptr<ServedWindow>(new ServedWindow{
             std::move(*window), std::move(hints), size, static_cast<int>(disp_unit), flavor}));
     });
     return declined ? hosts() : code;

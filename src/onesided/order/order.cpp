@@ -5,7 +5,7 @@
 namespace sidewire {
 
 void Order::before_message(Device::Guard& guard, TargetState& state) {
-    wait_until(device_, guard, state.vigil, [&] {
+    wait_until(device_, guard, state.dependency, [&] {
         return !needs_gates(state) || state.stream.try_gates(targets_.engine().fences_left());
     });
 }
@@ -23,7 +23,7 @@ bool Order::all_applied(int rank) {
 }
 
 void Order::await_copies(Device::Guard& guard, TargetState& state) {
-    wait_until(device_, guard, state.vigil, [&] { return Rdma::try_finish(state); });
+    wait_until(device_, guard, state.dependency, [&] { return Rdma::try_finish(state); });
 }
 
 // Only the answer tells whether a target that checks ranges itself took an operation.
@@ -31,7 +31,7 @@ Order::Pending Order::demand(Device::Guard& guard, TargetState& state, Completio
     before_notice(guard, state);
     const PacketNumber packet =
         completion == Completion::local && !state.unchecked ? state.last_fetch : state.last_issued;
-    state.stream.outbox().settle(packet);
+    state.stream.outbox().poll_answer(packet);
     state.stream.outbox().push();
     return {&state, packet};
 }
@@ -39,7 +39,7 @@ Order::Pending Order::demand(Device::Guard& guard, TargetState& state, Completio
 void Order::await_answer(Device::Guard& guard, Pending pending) {
     TargetState& state = *pending.first;
     Outbox& outbox = state.stream.outbox();
-    wait_until(device_, guard, state.vigil, [&] { return outbox.settle(pending.second); });
+    wait_until(device_, guard, state.dependency, [&] { return outbox.poll_answer(pending.second); });
     if (state.stream.take_refusal()) [[unlikely]] {
         targets_.failure.note(refusal(state));
         device_.look_for_losses();
@@ -88,20 +88,20 @@ void Order::complete_for_fence(bool for_loads) {
     if (!has_work(for_loads ? Completion::remote : Completion::local)) return;
     const bool pointers = windows_with_pointers_.load(std::memory_order_relaxed) > 0;
     const auto answered = [&](const TargetState& state) {
-        return state.stream.outbox().settle(for_loads && (pointers || state.mapped) ? state.last_issued
-                                                                                    : state.last_fetch);
+        return state.stream.outbox().poll_answer(for_loads && (pointers || state.mapped) ? state.last_issued
+                                                                                         : state.last_fetch);
     };
     Device::Guard guard = device_.lock();
     for (const TargetState* state : active_) answered(*state);
     for (const TargetState* state : active_)
-        wait_until(device_, guard, {&targets_.team(), state->vigil.rank, true},
+        wait_until(device_, guard, {&targets_.team(), state->dependency.rank, true},
                    [&] { return answered(*state); });
 }
 
 void Order::drain() {
     if (!targets_.has_states()) return;
     Device::Guard guard = device_.lock();
-    for (const auto& state : targets_.states()) state->stream.outbox().settle(state->last_issued);
+    for (const auto& state : targets_.states()) state->stream.outbox().poll_answer(state->last_issued);
     for (const auto& state : targets_.states()) await_answer(guard, {state.get(), state->last_issued});
 }
 

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "device/counters.hpp"
+#include "base/counters.hpp"
 
 namespace sidewire {
 namespace {
 
-Peer& peer_of(const TargetState& state) { return state.vigil.team->peer(state.vigil.rank); }
+Peer& peer_of(const TargetState& state) { return state.dependency.team->peer(state.dependency.rank); }
 
 Error copy_failure(int rank) {
     return {ErrorClass::other, text("an RDMA transfer with rank ", rank, " failed")};
@@ -72,7 +72,7 @@ Result Rdma::issue(TargetState& state, const Transfer& transfer, KeyRequest& key
 
     Request* request = transfer.request;
     if (request != nullptr) ++request->parts_missing;
-    const auto done = [this, copies, lease, request, rank = state.vigil.rank](bool worked) {
+    const auto done = [this, copies, lease, request, rank = state.dependency.rank](bool worked) {
         --copies->unfinished;
         copies->failed |= !worked && request == nullptr;
         if (request != nullptr && !worked) request->error = copy_failure(rank);
@@ -94,7 +94,7 @@ Result Rdma::issue(TargetState& state, const Transfer& transfer, KeyRequest& key
 
 bool Rdma::try_finish(TargetState& state) {
     if (state.rdma->unfinished > 0) return false;
-    if (std::exchange(state.rdma->failed, false)) state.failure.note(copy_failure(state.vigil.rank));
+    if (std::exchange(state.rdma->failed, false)) state.failure.note(copy_failure(state.dependency.rank));
     return true;
 }
 
@@ -133,23 +133,24 @@ Rdma::Grant Rdma::grant(const Peer& origin, const Ask& ask) {
     const std::optional<Range> extent = extent_around(*exposure, device_.arena().view(), ask.range);
     if (!extent) return {};
 
-    const auto [entry, fresh] = enrolled_.try_emplace({ask.window, extent->begin}, Enrolled{*extent, {}, {}});
-    Enrolled& enrolled = entry->second;
+    const auto [entry, fresh] =
+        registered_.try_emplace({ask.window, extent->begin}, Registered{*extent, {}, {}});
+    Registered& registered = entry->second;
     if (fresh)
-        enrolled.registration = device_.network().transport().enrol(
+        registered.registration = device_.network().transport().register_memory(
             {reinterpret_cast<std::byte*>(extent->begin), reinterpret_cast<std::byte*>(extent->end)});
-    const std::vector<std::byte>& key = enrolled.registration.key;
+    const std::vector<std::byte>& key = registered.registration.key;
     Grant grant{reinterpret_cast<Bytes>(exposure->base), extent->begin, key.size(), {}};
     // The extents differ if another region has taken the place of one that is still being retired.
-    if (key.empty() || key.size() > grant.key.size() || enrolled.addresses != *extent) return {};
+    if (key.empty() || key.size() > grant.key.size() || registered.addresses != *extent) return {};
     std::copy(key.begin(), key.end(), grant.key.begin());
-    if (exposure->dynamic) enrolled.leases.push_back(&origin);
+    if (exposure->dynamic) registered.leases.push_back(&origin);
     return grant;
 }
 
 void Rdma::end_lease(const Peer& origin, const Ask& ask) {
-    const auto entry = enrolled_.find({ask.window, ask.range.begin});
-    if (entry == enrolled_.end()) return;
+    const auto entry = registered_.find({ask.window, ask.range.begin});
+    if (entry == registered_.end()) return;
     auto& leases = entry->second.leases;
     if (const auto lease = std::find(leases.begin(), leases.end(), &origin); lease != leases.end())
         leases.erase(lease);
@@ -157,14 +158,15 @@ void Rdma::end_lease(const Peer& origin, const Ask& ask) {
 
 bool Rdma::try_retire(WindowId window, Bytes begin) {
     const auto lapsed = [](const Peer* holder) { return holder->lost.load(std::memory_order_relaxed); };
-    const auto entry = enrolled_.find({window, begin});
-    if (entry != enrolled_.end() && !std::ranges::all_of(entry->second.leases, lapsed)) return false;
-    enrolled_.erase({window, begin});
+    const auto entry = registered_.find({window, begin});
+    if (entry != registered_.end() && !std::ranges::all_of(entry->second.leases, lapsed)) return false;
+    registered_.erase({window, begin});
     return true;
 }
 
 void Rdma::withdraw(WindowId window) {
-    enrolled_.erase(enrolled_.lower_bound({window, INT64_MIN}), enrolled_.upper_bound({window, INT64_MAX}));
+    registered_.erase(registered_.lower_bound({window, INT64_MIN}),
+                      registered_.upper_bound({window, INT64_MAX}));
 }
 
 }  // namespace sidewire

@@ -68,7 +68,7 @@ private:
         PacketNumber packet;
         std::optional<Grant> grant;
     };
-    struct Enrolled {
+    struct Registered {
         Range addresses;
         Registration registration;
         std::vector<const Peer*> leases;
@@ -86,8 +86,8 @@ private:
     Device& device_;
     Server& server_;
     std::vector<std::shared_ptr<Awaited>> awaited_;
-    std::vector<Release> releases_;                            // not yet sent
-    std::map<std::pair<WindowId, Bytes>, Enrolled> enrolled_;  // by window and first address
+    std::vector<Release> releases_;                                // not yet sent
+    std::map<std::pair<WindowId, Bytes>, Registered> registered_;  // by window and first address
 };
 
 }  // namespace sidewire

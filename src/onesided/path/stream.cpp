@@ -1,7 +1,7 @@
 #include "onesided/path/stream.hpp"
 
+#include "base/counters.hpp"
 #include "datatype/wire_map.hpp"
-#include "device/counters.hpp"
 #include "onesided/path/select.hpp"
 #include "onesided/target/perform.hpp"
 
@@ -200,7 +200,7 @@ void Stream::take_reply(Expected& expected, const std::byte* reply) {
     if ((message.flags & wire::reported) != 0) std::memcpy(&status, reply, sizeof status);
     if (expected.state == nullptr) return;
     if (status == wire::Status::not_attached)
-        return finish(expected, not_attached(expected.state->vigil.rank, expected.range));
+        return finish(expected, not_attached(expected.state->dependency.rank, expected.range));
     if (wire::fetched_bytes(message) > 0) {
         const std::byte* fetched = reply + wire::status_bytes(message);
         const Buffer result{expected.result, expected.result_layout.get(), expected.result_count};
@@ -232,7 +232,7 @@ void Stream::abandon(const TargetState* state, const std::string& why) {
     if (state == nullptr) backlog_ = {};
     for (Expected& expected : expected_)
         if (expected.state != nullptr && (state == nullptr || expected.state == state))
-            finish(expected, Error(ErrorClass::other, text("rank ", expected.state->vigil.rank, why)));
+            finish(expected, Error(ErrorClass::other, text("rank ", expected.state->dependency.rank, why)));
 }
 
 }  // namespace sidewire

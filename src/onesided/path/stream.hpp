@@ -2,8 +2,8 @@
 
 #include <cstring>
 
+#include "base/fifo.hpp"
 #include "datatype/transfer.hpp"
-#include "device/fifo.hpp"
 #include "device/wait.hpp"
 #include "onesided/path/fences_left.hpp"
 #include "onesided/path/map_cache.hpp"

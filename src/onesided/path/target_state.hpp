@@ -14,7 +14,7 @@ struct RdmaState;
 // packet, and complete once the channel has counted that packet's answer. The device's lock guards it.
 struct TargetState {
     Stream& stream;
-    Vigil vigil;
+    WaitDependency dependency;
     WindowId window;
     bool unchecked;      // the target is remote and dynamic, so only it can check ranges
     bool mapped;         // this process also reaches its memory by loads and stores
@@ -28,7 +28,7 @@ struct TargetState {
 
 inline Error refusal(const TargetState& state) {
     return {ErrorClass::rma_range,
-            text("rank ", state.vigil.rank,
+            text("rank ", state.dependency.rank,
                  " refused an operation: its memory was detached, or its window freed")};
 }
 

@@ -77,9 +77,9 @@ public:
     // The rest is filled in as the window is made.
     Exposure exposure;
     std::vector<int> mapped_ranks;  // whose control blocks are mapped here
-    Progressions ids;
-    Progressions sizes;       // if any rank is remote
-    Progressions disp_units;  // likewise
+    StridedRanges ids;
+    StridedRanges sizes;       // if any rank is remote
+    StridedRanges disp_units;  // likewise
 };
 
 }  // namespace sidewire

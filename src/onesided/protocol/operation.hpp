@@ -2,8 +2,8 @@
 
 #include <optional>
 
+#include "base/error.hpp"
 #include "datatype/segment.hpp"
-#include "device/error.hpp"
 
 namespace sidewire {
 

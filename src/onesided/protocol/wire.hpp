@@ -4,9 +4,8 @@
 // padded to packet_alignment. Its reply is, for each message in turn, perhaps a Status and then the
 // fetched bytes, padded likewise. Both ends are the same build, so fields are in the machine's order.
 
-#include "device/channel.hpp"
-#include "device/float_modes.hpp"
-#include "device/memory/free_ranges.hpp"
+#include "base/float_modes.hpp"
+#include "device/channel/channel.hpp"
 #include "onesided/protocol/lock_mode.hpp"
 #include "onesided/protocol/operation.hpp"
 

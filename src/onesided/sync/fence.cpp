@@ -40,7 +40,7 @@ void Fence::pass_notices_on(int round, int rank) {
     const wire::Message message =
         wire::control(wire::Kind::notices, state.window, static_cast<int>(barriers_ % 2));
     ByteView rest = std::as_bytes(std::span(passed_on_));
-    wait_until(device_, guard, state.vigil, [&] { return state.stream.try_in_parts(message, rest); });
+    wait_until(device_, guard, state.dependency, [&] { return state.stream.try_in_parts(message, rest); });
     // Keeps a signal through shared memory from overtaking them.
     if (state.stream.is_shared()) state.last_issued = state.stream.outbox().newest();
 }
@@ -88,11 +88,11 @@ void Fence::enter(wire::Fence fence) {
         order_.before_notice(guard, *state);
         const PacketNumber fenced = std::exchange(state->last_fenced, state->last_issued);
         if (state->last_issued <= std::max(stream.outbox().answered(), fenced)) continue;
-        const int distance = (state->vigil.rank + ranks - own) % ranks;
+        const int distance = (state->dependency.rank + ranks - own) % ranks;
         if (!stream.is_shared()) {
             notices().push_back({distance, distance});
             const wire::Message end = wire::control(wire::Kind::signal, state->window, Signals::epoch_ends());
-            wait_until(device_, guard, state->vigil, [&] { return stream.try_control(end); });
+            wait_until(device_, guard, state->dependency, [&] { return stream.try_control(end); });
         }
         // The packet to the next rank stays open for the barrier's first signal.
         if (distance != 1) stream.outbox().push();

@@ -26,7 +26,7 @@ public:
 private:
     NodeLock& node_lock() const { return targets_[0].control->window_lock; }
     // Any rank may hold what is waited for.
-    Vigil holders_at(int rank) const { return {&targets_.team(), rank, true}; }
+    WaitDependency holders_at(int rank) const { return {&targets_.team(), rank, true}; }
     void acquire_in_memory(int rank, LockMode mode);
     void acquire_by_message(int rank, LockMode mode);
     void await_epochs(int rank);

@@ -10,11 +10,11 @@ int Pscw::post_signal_of(int neighbour) const {
 }
 
 void Pscw::await_post(int rank, std::uint32_t count) {
-    const Vigil vigil{&targets_.team(), rank, true};
-    if (targets_[rank].control != nullptr) return signaller_.await(post_signal_of(rank), count, vigil);
+    const WaitDependency dependency{&targets_.team(), rank, true};
+    if (targets_[rank].control != nullptr) return signaller_.await(post_signal_of(rank), count, dependency);
     Device::Guard guard = targets_.device().lock();
     const std::uint32_t& posts = targets_.exposure.posts[rank];
-    wait_until(targets_.device(), guard, vigil, [&] { return Signaller::has_reached(posts, count); });
+    wait_until(targets_.device(), guard, dependency, [&] { return Signaller::has_reached(posts, count); });
 }
 
 void Pscw::post(std::span<const int> origins, bool checked) {
@@ -70,7 +70,7 @@ bool Pscw::test() {
         wait();
         return true;
     }
-    device.breathe();
+    device.progress_with_host();
     const Device::Guard guard = device.lock();
     lookout_.check(device, origins(), Clock::now());
     return false;

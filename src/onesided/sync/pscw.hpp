@@ -21,7 +21,7 @@ public:
 private:
     int post_signal_of(int neighbour) const;
     void await_post(int rank, std::uint32_t count);
-    Vigil origins() const { return {&targets_.team(), any_rank, true, &post_group_}; }
+    WaitDependency origins() const { return {&targets_.team(), any_rank, true, &post_group_}; }
 
     Targets& targets_;
     Order& order_;

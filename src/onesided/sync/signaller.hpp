@@ -24,7 +24,7 @@ public:
         Device::Guard guard = targets_.device().lock();
         order_.before_notice(guard, state);
         state.stream.extend_horizon(state);
-        wait_until(targets_.device(), guard, state.vigil,
+        wait_until(targets_.device(), guard, state.dependency,
                    [&] { return state.stream.try_control(wire::control(kind, state.window, detail)); });
         state.stream.outbox().push();
     }
@@ -34,8 +34,8 @@ public:
         return has_reached(own.control->signal(own.striping, index).load(std::memory_order_acquire), count);
     }
 
-    void await(int index, std::uint32_t count, const Vigil& vigil) const {
-        wait_until(targets_.device(), vigil, [&] { return reached(index, count); });
+    void await(int index, std::uint32_t count, const WaitDependency& dependency) const {
+        wait_until(targets_.device(), dependency, [&] { return reached(index, count); });
     }
 
     static bool has_reached(std::uint32_t now, std::uint32_t count) {

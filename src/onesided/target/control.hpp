@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/dissemination.hpp"
+#include "base/dissemination.hpp"
 #include "onesided/protocol/wire.hpp"
 #include "onesided/target/node_lock.hpp"
 #include "onesided/target/range_lock.hpp"

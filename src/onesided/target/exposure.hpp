@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "device/peer.hpp"
+#include "device/channel/peer.hpp"
 #include "onesided/protocol/wire.hpp"
 #include "onesided/target/control.hpp"
 

@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "datatype/transfer.hpp"
-#include "device/channel.hpp"
+#include "device/channel/channel.hpp"
 #include "onesided/protocol/operation.hpp"
 #include "onesided/target/range_lock.hpp"
 

@@ -1,7 +1,7 @@
 #include "onesided/target/range_lock.hpp"
 
-#include "device/node/stall.hpp"
-#include "device/prefetch.hpp"
+#include "base/prefetch.hpp"
+#include "device/shm/stall.hpp"
 
 namespace sidewire {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/spin_lock.hpp"
 #include "datatype/layout.hpp"
-#include "device/spin_lock.hpp"
 
 namespace sidewire {
 

@@ -9,7 +9,7 @@
 
 #include "datatype/segment.hpp"
 #include "device/memory/arena.hpp"
-#include "device/node/stall.hpp"
+#include "device/shm/stall.hpp"
 
 namespace sidewire {
 

@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
+#include "base/fifo.hpp"
 #include "device/device.hpp"
-#include "device/fifo.hpp"
 #include "onesided/target/exposure.hpp"
 
 namespace sidewire {

@@ -64,21 +64,23 @@ TEST(Tree, LooselyBoundRanksGetAShallowOneOfBoundedWidth) {
 class SharedNode {
 public:
     SharedNode(int ranks, AllreduceAlgorithm algorithm) : schedules_(ranks) {
-        std::vector<Boards::Member> boards;
-for (int rank = 0; rank < ranks; ++rank) {
-// With 13 ranks the sizes are mixed, and with 100 all are compact.
-const BoardSize size = ranks == 100 || (ranks == 13 && rank % 2 == 0) ? BoardSize::compact : BoardSize::roomy;
-std::byte* memory = memory_.emplace_back(arena_.block(Boards::bytes_for(ranks, size), page)).get();
-boards.push_back({&Boards::prepare(memory, ranks, size), &arena_.view()});
-}
-const std::vector<int> parents = parents_of(ranks, 1);
+        std::vector<SharedSegments::Member> segments;
         for (int rank = 0; rank < ranks; ++rank) {
-            Party& party = schedules_[rank].party;
-            party.roster = Roster(std::vector<NodeId>(ranks), rank);
-            party.tree = Tree::of(rank, parents);
-            party.boards = Boards(boards, rank, pools_.emplace_back(arena_));
-            party.allreduce = algorithm;
-            party.scatter = ScatterAlgorithm::direct;
+            // With 13 ranks the sizes are mixed, and with 100 all are compact.
+            const SegmentSize size =
+                ranks == 100 || (ranks == 13 && rank % 2 == 0) ? SegmentSize::compact : SegmentSize::roomy;
+            std::byte* memory =
+                memory_.emplace_back(arena_.block(SharedSegments::bytes_for(ranks, size), page)).get();
+            segments.push_back({&SharedSegments::prepare(memory, ranks, size), &arena_.view()});
+        }
+        const std::vector<int> parents = parents_of(ranks, 1);
+        for (int rank = 0; rank < ranks; ++rank) {
+            CommunicatorState& state = schedules_[rank].state;
+            state.node_map = NodeMap(std::vector<NodeId>(ranks), rank);
+            state.tree = Tree::of(rank, parents);
+            state.segments = SharedSegments(segments, rank, pools_.emplace_back(arena_));
+            state.allreduce = algorithm;
+            state.scatter = ScatterAlgorithm::direct;
         }
     }
 
@@ -104,7 +106,7 @@ private:
     Arena arena_;
     std::vector<Arena::Block> memory_;
     std::deque<PostAreaPool> pools_;
-std::vector<Schedule> schedules_;
+    std::vector<Schedule> schedules_;
     std::mt19937 random_{1};
 };
 
@@ -120,7 +122,7 @@ TEST_P(LargeNode, AllreducesAndScattersFollowEachOtherWithoutBarriers) {
     counts.insert(counts.end(), {7, 500, 1025, 70001, 3, 130});
     std::vector<Count> starts{0};
     std::partial_sum(counts.begin(), counts.end(), std::back_inserter(starts));
-    // One root scatters more times in a row than a board has cells.
+    // One root scatters more times in a row than a shared segment has cells.
     const auto is_scatter = [](int call) { return call % 4 == 1 || (call > 8 && call < 78); };
     std::vector<double> blocks(500 * ranks);
     std::iota(blocks.begin(), blocks.end(), 0);

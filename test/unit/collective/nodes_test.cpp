@@ -73,7 +73,7 @@ TEST(Streams, HoldBackARootThatIsFarAhead) {
         if (rank.rank() == 1) {
             rank.idle_for(50);
             EXPECT_GT(sent, 0);
-            EXPECT_LE(sent * count * Bytes{sizeof(Word)}, Mail::window);
+            EXPECT_LE(sent * count * Bytes{sizeof(Word)}, CollectiveMessages::window);
         }
         for (int call = 0; call < calls; ++call) {
             blocks[count] = call;

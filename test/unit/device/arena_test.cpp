@@ -10,7 +10,7 @@
 #include <fstream>
 #include <random>
 
-#include "device/node/postbox.hpp"
+#include "device/shm/control_socket.hpp"
 
 namespace sidewire {
 namespace {
@@ -134,7 +134,7 @@ TEST(Arena, AddressSpaceFollowsUseInFewMappingsOfEveryView) {
 
 TEST(Arena, ItsOwnerIsDeadEvenIfAChildOfItsLives) {
     const ProcessId self{std::random_device()()};
-    Postbox postbox(self);
+    ControlSocket control(self);
     std::array<int, 2> to_owner{};
     std::array<int, 2> to_child{};
     ASSERT_EQ(pipe(to_owner.data()) | pipe(to_child.data()), 0);
@@ -142,14 +142,15 @@ TEST(Arena, ItsOwnerIsDeadEvenIfAChildOfItsLives) {
     if (owner == 0) {
         Arena arena;
         const std::array<int, 2>& orders = fork() == 0 ? to_child : to_owner;
-        if (&orders == &to_owner) postbox.send(self, Postbox::Kind::arena, nowhere, arena.view().file());
+        if (&orders == &to_owner)
+            control.send(self, ControlSocket::Kind::arena, nowhere, arena.view().file());
         close(orders[1]);
         char order = 0;
         _exit(static_cast<int>(read(orders[0], &order, 1)));
     }
-    std::optional<Postbox::Letter> letter;
-    while (!letter) letter = postbox.receive();
-    const ArenaView view(std::move(letter->file), false);
+    std::optional<ControlSocket::Message> message;
+    while (!message) message = control.receive();
+    const ArenaView view(std::move(message->file), false);
     EXPECT_TRUE(view.owner_lives());
     ASSERT_EQ(write(to_owner[1], "x", 1), 1);
     waitpid(owner, nullptr, 0);

@@ -1,11 +1,11 @@
-#include "device/node/ring.hpp"
+#include "device/shm/ring.hpp"
 
 #include <gtest/gtest.h>
 
 #include <deque>
 #include <random>
 
-#include "device/peer.hpp"
+#include "device/channel/peer.hpp"
 
 namespace sidewire {
 namespace {

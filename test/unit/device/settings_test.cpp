@@ -1,10 +1,11 @@
-#include "device/settings.hpp"
+#include "base/settings.hpp"
 
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 
-#include "device/error.hpp"
+#include "base/error.hpp"
+#include "datatype/vector_setting.hpp"
 
 namespace sidewire {
 namespace {

@@ -48,7 +48,7 @@ public:
 
     bool has_rdma(Peer& /*peer*/) override { return false; }
 
-    Registration enrol(ByteSpan memory) override {
+    Registration register_memory(ByteSpan memory) override {
         const std::int64_t key = ++fabric_.registrations;
         const auto bytes = std::as_bytes(std::span(&key, 1));
         Registration registration{{bytes.begin(), bytes.end()}, std::make_shared<int>()};

@@ -1,4 +1,4 @@
-#include "device/network/ucx_rdma.hpp"
+#include "device/ucx/ucx_rdma.hpp"
 #include "network/simulation.hpp"
 
 namespace sidewire::simulated {

@@ -1,0 +1,205 @@
+#include "device/shm/node.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <bit>
+#include <fstream>
+
+#include "device/shm/stall.hpp"
+
+namespace sidewire {
+namespace {
+
+using namespace std::chrono_literals;
+
+// A neighbour that is polling answers well within this.
+constexpr auto patience_before_waking = 3us;
+// One that was woken just now needs time to get its core back from its own progress thread. Without that,
+// every packet would wake the thread again.
+constexpr auto patience_after_waking = 25us;
+
+// One that has only given up its core will poll when it gets it back, unless a rank that computes keeps it.
+constexpr auto patience_while_attentive = 100us;
+
+// Rings shrink as the node fills, so that a process's rings stay within about 4 MiB.
+Bytes ring_bytes(std::size_t neighbours) {
+    const auto share = std::bit_floor((4U << 20) / std::max<std::size_t>(neighbours, 1));
+    return std::clamp<Bytes>(static_cast<Bytes>(share), 16 << 10, 256 << 10);
+}
+
+}  // namespace
+
+NodeId this_node() {
+    std::string boot;
+    std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+    struct stat network {};
+    checked(stat("/proc/self/ns/net", &network), "identify this network namespace in /proc");
+    return NodeId{std::hash<std::string>{}(text(boot, ' ', network.st_ino, ' ', getuid()))};
+}
+
+class Node::RingLink final : public Link {
+public:
+    RingLink(Node& node, Peer& peer)
+        : node_(node), peer_(peer), ring_(node.arena_, ring_bytes(node.neighbours_.size())) {}
+
+    Limits limits() const override { return ring_.limits(); }
+    ByteSpan open(Bytes least) override {
+        if (peer_.lost.load(std::memory_order_relaxed)) return {};
+        return announced_ || announce() ? ring_.open(least) : ByteSpan{};
+    }
+
+    bool send(const PacketHead& head) override {
+        const bool listed = ring_.waiting();
+        ring_.send(head);
+        if (!listed) node_.waiting_.push_back(this);
+        return true;
+    }
+
+    bool collect() { return ring_.collect(peer_, node_.receiver_); }
+    bool waiting() const { return ring_.waiting() && !peer_.lost.load(std::memory_order_relaxed); }
+
+    void wake_if_idle(Clock::time_point now) {
+        if (stuck_at_ != ring_.answered()) {
+            stuck_at_ = ring_.answered();
+            stuck_since_ = now;
+        } else if (now - stuck_since_ > patience_before_waking && now - woken_at_ > patience_after_waking) {
+            const bool attentive = peer_.neighbour->flags().attentive.load(std::memory_order_relaxed);
+            if (attentive && now - stuck_since_ < patience_while_attentive) return;
+            stuck_since_ = now;
+            if (node_.wake(peer_)) woken_at_ = now;
+        }
+    }
+
+private:
+    bool announce() {
+        const Place place = node_.arena_.place_of(ring_.address());
+        announced_ =
+            node_.control_.send(peer_.id, ControlSocket::Kind::ring, place) == ControlSocket::Outcome::sent;
+        peer_.neighbour->flags().has_messages.store(true);
+        return announced_;
+    }
+
+    Node& node_;
+    Peer& peer_;
+    RingSender ring_;
+    bool announced_ = false;
+    PacketNumber stuck_at_ = -1;
+    Clock::time_point stuck_since_;
+    Clock::time_point woken_at_;
+};
+
+Node::Node(Peer& self, Arena& arena, Receiver& receiver)
+    : arena_(arena), receiver_(receiver), self_(arena.view(), getpid()), control_(self.id) {
+    sched_getaffinity(0, sizeof cpus_, &cpus_);
+    flags().id = self.id;
+    flags().address = reinterpret_cast<Bytes>(&flags());
+    flags().cpus = cpus_;
+    self.neighbour = &self_;
+}
+
+Node::~Node() { Stall::forget(this); }
+
+bool Node::greet(Peer& peer) {
+    if (peer.neighbour != nullptr) return true;
+    read_messages();
+    Acquaintance& known = known_[peer.id];
+    known.peer = &peer;
+    if (!known.greeted) {
+        const auto outcome =
+            control_.send(peer.id, ControlSocket::Kind::arena, nowhere, arena_.view().file());
+        if (outcome == ControlSocket::Outcome::gone)
+            receiver_.lost(peer, "its socket on this node does not answer");
+        known.greeted = outcome == ControlSocket::Outcome::sent;
+    }
+    if (known.unmappable)
+        fail(ErrorClass::other, "cannot take a neighbour's shared memory: raise the limit on open files");
+    if (known.greeted && known.arena) admit(peer, known);
+    return peer.neighbour != nullptr;
+}
+
+void Node::admit(Peer& peer, Acquaintance& known) {
+    peer.neighbour = known.neighbour.get();
+    neighbours_.push_back(&peer);
+    Stall::watch(this, *peer.neighbour);
+    CPU_OR(&cpus_, &cpus_, &peer.neighbour->flags().cpus);
+    oversubscribed_.store(std::ssize(neighbours_) >= CPU_COUNT(&cpus_), std::memory_order_relaxed);
+}
+
+std::unique_ptr<Link> Node::connect(Peer& peer) { return std::make_unique<RingLink>(*this, peer); }
+
+void Node::read_messages() {
+    flags().has_messages.store(false);
+    while (auto message = control_.receive()) {
+        if (message->note.kind == ControlSocket::Kind::wake) continue;
+        Acquaintance& known = known_[message->note.from];
+        if (message->note.kind == ControlSocket::Kind::arena && !known.arena) {
+            known.unmappable = !message->file;
+            if (known.unmappable) continue;
+            known.arena = std::make_unique<ArenaView>(std::move(message->file), false);
+            known.neighbour = std::make_unique<Neighbour>(*known.arena, message->pid);
+        } else if (message->note.kind == ControlSocket::Kind::ring && known.peer != nullptr && known.arena) {
+            incoming_.emplace_back(known.arena->get<Ring>(message->note.place), *known.peer);
+        }
+    }
+}
+
+bool Node::poll() {
+    if (flags().has_messages.load(std::memory_order_relaxed)) [[unlikely]]
+        read_messages();
+    const bool served = serve_rings();
+    return collect_answers() || served;
+}
+
+void Node::serve_backlog() {
+    if (flags().has_messages.load()) read_messages();
+    for (std::size_t turn = 0; turn < Ring::cell_count && serve_rings(); ++turn) continue;
+}
+
+bool Node::serve_rings() {
+    bool served = false;
+    for (RingReceiver& ring : incoming_) {
+        if (!ring.has_request()) continue;
+        last_served_ = &ring - incoming_.data();
+        flags().attentive.store(true, std::memory_order_relaxed);
+        ring.serve_one(receiver_);
+        flags().attentive.store(false, std::memory_order_relaxed);
+        served = true;
+    }
+    if (!served && !incoming_.empty()) incoming_[last_served_].anticipate();
+    return served;
+}
+
+bool Node::collect_answers() {
+    bool collected = false;
+    for (std::size_t i = 0; i < waiting_.size();) {
+        collected |= waiting_[i]->collect();
+        if (waiting_[i]->waiting()) {
+            ++i;
+        } else {
+            waiting_[i] = waiting_.back();
+            waiting_.pop_back();
+        }
+    }
+    return collected;
+}
+
+void Node::wake_if_idle(Clock::time_point now) {
+    for (RingLink* link : waiting_) link->wake_if_idle(now);
+}
+
+void Node::yield_between_polls() {
+    // Ranks that share cores soon hand them back. Anything else that takes this one need not.
+    flags().attentive.store(oversubscribed(), std::memory_order_relaxed);
+    sched_yield();
+    flags().attentive.store(false, std::memory_order_relaxed);
+}
+
+bool Node::wake(Peer& peer) {
+    std::atomic<bool>& asleep = peer.neighbour->flags().thread_asleep;
+    if (!asleep.load(std::memory_order_relaxed) || !asleep.exchange(false)) return false;
+    if (control_.send(peer.id, ControlSocket::Kind::wake) == ControlSocket::Outcome::full) asleep.store(true);
+    return true;
+}
+
+}  // namespace sidewire
