@@ -28,6 +28,16 @@ def mpi_program_flags(source: str) -> list[str]:
             "-I../include", "-I../src", "-I../test/mpi/support", *(f"-isystem{folder}" for folder in folders)]
 
 
+def model_flags(source: str) -> list[str]:
+    """As in test/models/models.mk."""
+    return ["-std=c++17" if source.endswith("/checker.cpp") else "-std=c++20",
+            "-I../test/models", "-I../test/models/shims", "-I../src"]
+
+
+def flags_outside_make(source: str) -> list[str]:
+    return model_flags(source) if source.startswith("test/models/") else mpi_program_flags(source)
+
+
 def is_clean(source: str, flags: list[str]) -> bool:
     # Warnings are the compiler's job, and clang does not know all of GCC's options.
     done = subprocess.run(["clang-tidy", "--quiet", f"../{source}", "--", *flags, "-w"], cwd=BUILD,
@@ -44,7 +54,7 @@ def main() -> int:
     sources.sort(key=lambda name: (name.endswith(".cpp"), os.path.getsize(name)), reverse=True)
     known = flags_from_make(sources)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        results = list(pool.map(lambda name: is_clean(name, known.get(name) or mpi_program_flags(name)), sources))
+        results = list(pool.map(lambda name: is_clean(name, known.get(name) or flags_outside_make(name)), sources))
     return int(not all(results))
 
 

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "checker.hpp"
+
+namespace hwy {
+
+inline void Pause() { checker::yield(); }
+
+}  // namespace hwy
