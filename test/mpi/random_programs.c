@@ -4,7 +4,9 @@
 // A window is cut into zones, and each zone has for one epoch a role that makes its outcome certain.
 #include "model.h"
 
-enum { ZONES = 4, ZONE_BYTES = 24 * KIB, WINDOW_BYTES = ZONES * ZONE_BYTES, MOST_STEPS = 40, EPOCHS = 12 };
+enum { ZONES = 4, ZONE_BYTES = 24 * KIB, MOST_STEPS = 40, EPOCHS = 12 };
+// After the zones, a byte counts the exclusive locks. Only the lock keeps its updates apart.
+enum { LOCK_COUNT = ZONES * ZONE_BYTES, WINDOW_BYTES = LOCK_COUNT + 8 };
 
 typedef enum {
     READ,       // Anyone reads.
@@ -14,7 +16,10 @@ typedef enum {
     ROLES
 } Role;
 
+// In LOCK_IN_TURN each step has a lock of its own, so some threads lock and unlock while others flush.
 typedef enum { FENCE, POST_START, LOCK_ALL, LOCK_EACH_SHARED, LOCK_IN_TURN, EPOCH_KINDS } EpochKind;
+
+typedef enum { NO_FLUSH, FLUSH, FLUSH_ALL, FLUSH_LOCAL, FLUSH_LOCAL_ALL, FLUSHES } Flush;
 
 typedef struct {
     Role role;
@@ -26,7 +31,8 @@ typedef struct {
 typedef struct {
     int origin, thread, target;
     MPI_Aint offset;
-    bool flushed;
+    Flush flush;
+    bool exclusive;
     Shape local, remote;
     Transfer transfer;
     char *source, *result, *expected;
@@ -98,6 +104,12 @@ static void apply_to_model(Step* step) {
     }
 }
 
+static Flush draw_flush(Role role) {
+    if (!is_passive()) return NO_FLUSH;
+    if (role == PRIVATE) return draw(2) ? FLUSH : FLUSH_ALL;
+    return draw(2) ? NO_FLUSH : draw(FLUSHES);
+}
+
 static void draw_step(Zone* zones) {
     const int index = draw(ranks * ZONES), size = program.element->fields[0].size;
     Zone* zone = &zones[index];
@@ -106,7 +118,13 @@ static void draw_step(Zone* zones) {
     Step* step = &program.steps[program.step_count++];
     *step = (Step){.origin = zone->origin, .thread = zone->thread, .target = index / ZONES};
     if (zone->role < ORDERED) step->origin = draw(ranks), step->thread = draw(program.threads);
-    step->flushed = is_passive() && (zone->role == PRIVATE || draw(8) == 0);
+    if (program.kind == LOCK_IN_TURN) {
+        // A process may hold only one lock on a target, so each target is left to one of its threads.
+        step->thread = (step->origin + step->target) % program.threads;
+        step->exclusive = draw(3) != 0;
+        program.model[(size_t)step->target * WINDOW_BYTES + LOCK_COUNT] += step->exclusive;
+    }
+    step->flush = draw_flush(zone->role);
     step->transfer.element = program.element;
     draw_call(&step->transfer, zone);
     draw_shapes(step);
@@ -123,7 +141,7 @@ static void draw_step(Zone* zones) {
 static void draw_epoch(void) {
     Zone* zones = allocate_zeroed(ranks * ZONES, sizeof *zones);
     program.kind = draw(EPOCH_KINDS);
-    program.threads = thread_level == MPI_THREAD_MULTIPLE && program.kind != LOCK_IN_TURN ? 1 + draw(3) : 1;
+    program.threads = thread_level == MPI_THREAD_MULTIPLE ? 1 + draw(4) : 1;
     program.step_count = 0;
     for (int i = 0; i < ranks * ZONES; i++) {
         zones[i].role = draw(ROLES);
@@ -135,15 +153,44 @@ static void draw_epoch(void) {
     free(zones);
 }
 
+static bool fetched_right(const Step* step) {
+    return memcmp(step->result, step->expected, side_bytes(step->transfer.result)) == 0;
+}
+
+// Any flush delivers the result and gives the source back, whatever other threads are doing.
+static void flush_step(const Step* step, MPI_Win win) {
+    if (step->flush == FLUSH) MPI_Win_flush(step->target, win);
+    if (step->flush == FLUSH_ALL) MPI_Win_flush_all(win);
+    if (step->flush == FLUSH_LOCAL) MPI_Win_flush_local(step->target, win);
+    if (step->flush == FLUSH_LOCAL_ALL) MPI_Win_flush_local_all(win);
+    CHECK(fetched_right(step), "step %d has wrong data after flush %d", (int)(step - program.steps),
+          step->flush);
+    memset(step->source, 0xa5, side_bytes(step->transfer.origin));
+}
+
+static void count_lock_and_unlock(int target, MPI_Win win) {
+    const MPI_Aint at = program.window.starts[target] + LOCK_COUNT;
+    uint8_t count;
+    MPI_Get(&count, 1, MPI_UINT8_T, target, at, 1, MPI_UINT8_T, win);
+    MPI_Win_flush(target, win);
+    count++;
+    MPI_Put(&count, 1, MPI_UINT8_T, target, at, 1, MPI_UINT8_T, win);
+    MPI_Win_unlock(target, win);
+}
+
 static void run_steps(int thread) {
     MPI_Win win = program.window.win;
     for (const Step* step = program.steps; step < program.steps + program.step_count; step++) {
         if (step->origin != rank || step->thread != thread) continue;
         const MPI_Aint at = program.window.starts[step->target] + step->offset;
-        if (program.kind == LOCK_IN_TURN) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, step->target, 0, win);
+        if (program.kind == LOCK_IN_TURN)
+            MPI_Win_lock(step->exclusive ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, step->target, 0, win);
         issue_transfer(&step->transfer, step->source, step->result, step->target, at, win);
-        if (step->flushed) MPI_Win_flush(step->target, win);
-        if (program.kind == LOCK_IN_TURN) MPI_Win_unlock(step->target, win);
+        if (step->flush != NO_FLUSH) flush_step(step, win);
+        if (step->exclusive)
+            count_lock_and_unlock(step->target, win);
+        else if (program.kind == LOCK_IN_TURN)
+            MPI_Win_unlock(step->target, win);
     }
 }
 
@@ -167,9 +214,8 @@ static void run_epoch(void) {
 static void check_epoch(int epoch) {
     for (int i = 0; i < program.step_count; i++) {
         Step* step = &program.steps[i];
-        CHECK(step->origin != rank ||
-                  memcmp(step->result, step->expected, side_bytes(step->transfer.result)) == 0,
-              "epoch %d (kind %d), step %d fetched wrong data", epoch, program.kind, i);
+        CHECK(step->origin != rank || fetched_right(step), "epoch %d (kind %d), step %d fetched wrong data",
+              epoch, program.kind, i);
         free_shape(&step->local);
         free_shape(&step->remote);
         free(step->source);
