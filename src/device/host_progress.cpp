@@ -21,6 +21,10 @@ constexpr int drains_while_busy = 4;
 // then do for as many drains, so that the mistake costs each of them one more.
 constexpr int longest_drain = 4096;
 
+// The fewest that one poll takes in, on the hosts whose own barrier brings them all.
+constexpr std::int64_t messages_per_poll = 4;
+constexpr std::int64_t most_counted_polls = 32;
+
 std::int64_t ticks() {
 #ifdef __x86_64__
     return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
@@ -69,6 +73,12 @@ void HostProgress::drain_further(Ticks worked) {
 
 HostProgress::Ticks HostProgress::period() const {
     return polls_between_drains * std::min<Ticks>(idle_poll_.load(relaxed), 1 << 12);
+}
+
+void HostProgress::take_in(std::int64_t messages) {
+    const std::int64_t polls = (messages + messages_per_poll - 1) / messages_per_poll;
+    for (std::int64_t done = 0; done < std::min(polls, most_counted_polls); ++done) poll();
+    if (polls > most_counted_polls) drain();
 }
 
 int HostProgress::pace(int gap) {

@@ -59,44 +59,51 @@ void Access::check_range(int rank, Bytes disp, Buffer buffer) {
         throw not_attached(rank, range);
 }
 
-[[gnu::always_inline]] inline Access::Location Access::find_attached(const Transfer& transfer) {
-    const auto [rank, range] = std::pair(transfer.rank, transfer.range);
+[[gnu::always_inline]] inline Access::Location Access::find_attached(int rank, const Buffer& target,
+                                                                     Range range) {
     const RegionReader regions = targets_.regions_of(rank);
     const auto region = regions.find(range.begin);
     const bool in_one = region && range.end <= region->end;
-    if (!in_one && !regions.covers(transfer.operation.target, range)) throw not_attached(rank, range);
+    if (!in_one && !regions.covers(target, range)) throw not_attached(rank, range);
     if (rank == targets_.team().rank()) return {Reach::own};
     if (!in_one || region->place == nowhere) return {Reach::neighbour, 0, !in_one};
     return {Reach::mapped,
             reinterpret_cast<Bytes>(&targets_.arena_of(rank).get<std::byte>(region->place)) - region->begin};
 }
 
-[[gnu::always_inline]] inline Access::Location Access::find(const Transfer& transfer) {
-    const Target& to = targets_[transfer.rank];
+[[gnu::always_inline]] inline Access::Location Access::find(int rank, const Buffer& target, Range range) {
+    const Target& to = targets_[rank];
     if (to.direct)
-        return {transfer.rank == targets_.team().rank() ? Reach::own : Reach::mapped,
+        return {rank == targets_.team().rank() ? Reach::own : Reach::mapped,
                 reinterpret_cast<Bytes>(to.memory)};
     // Where a rank that is reached through the network has its memory mapped too, the window is a shared one.
     if (to.control == nullptr || to.memory != nullptr) return {Reach::remote};
-    return targets_.exposure.dynamic ? find_attached(transfer) : Location{Reach::neighbour};
+    return targets_.exposure.dynamic ? find_attached(rank, target, range) : Location{Reach::neighbour};
 }
 
-[[gnu::always_inline]] inline Request* Access::by_message(Transfer& transfer, bool wants_request) {
-    if (counting()) [[unlikely]]
-        count_transfer(message_counter(transfer.rank), transfer);
-    TargetState& state = targets_.state(transfer.rank);
-    Device::Guard guard = device_.lock();
-    if (wants_request || !state.stream.is_short(transfer.operation) || order_.needs_gates(state) ||
-        state.stream.send_short(state, transfer) == Result::retry)
-        return by_long_message(guard, state, transfer, wants_request);
-    order_.note_posted(state);
-    return nullptr;
+[[gnu::always_inline]] inline void Access::directly(Location location, Transfer transfer) {
+    count_transfer(Counter::direct_operations, transfer);
+    order_.before_direct(transfer.operation.op);
+    direct_path::issue(targets_[transfer.rank], location.base, transfer);
+}
+
+// The usual case of by_message, with nothing to wait for. False if it is not that.
+[[gnu::always_inline]] inline bool Access::by_short_message(int rank, const Operation& operation) {
+    TargetState* state = targets_.state_if_any(rank);
+    if (state == nullptr || !state->stream.is_short(operation) || counting()) return false;
+    const Device::Guard guard = device_.lock();
+    if (order_.needs_gates(*state) || state->stream.send_short(*state, operation, nullptr) == Result::retry)
+        return false;
+    order_.note_posted(*state);
+    return true;
 }
 
 // The origin's data has been copied on return, so only a fetch leaves anything for a request to wait for.
-Request* Access::by_long_message(Device::Guard& guard, TargetState& state, Transfer& transfer,
-                                 bool wants_request) {
+Request* Access::by_message(Transfer& transfer, bool wants_request) {
+    count_transfer(message_counter(transfer.rank), transfer);
+    TargetState& state = targets_.state(transfer.rank);
     Stream& stream = state.stream;
+    Device::Guard guard = device_.lock();
     order_.before_message(guard, state);
     with_request(device_, transfer, wants_request && fetches(transfer.operation.verb), [&] {
         wait_until(device_, guard, state.dependency,
@@ -106,7 +113,8 @@ Request* Access::by_long_message(Device::Guard& guard, TargetState& state, Trans
     // An idle ring may as well start, since a packet costs it little.
     Outbox& outbox = stream.outbox();
     const bool idle_ring = stream.is_shared() && outbox.answered() == outbox.sent();
-    if (wants_request || idle_ring || transfer.operation.moved() >= outbox.limits().batch) outbox.push();
+    const bool gains = idle_ring || transfer.operation.moved() >= outbox.limits().batch;
+    if (wants_request || (gains && !stream.is_short(transfer.operation))) outbox.push();
     order_.note_posted(state);
     return transfer.request;
 }
@@ -158,21 +166,12 @@ bool Access::by_rdma(Transfer& transfer, bool wants_request) {
     return true;
 }
 
-[[gnu::always_inline]] inline Request* Access::issue(Transfer& transfer, bool wants_request) {
-    const Location location = find(transfer);
-    const Path path = select_path(
-        transfer.operation,
-        {location.reach, epochs_.kind() == AccessEpochs::Kind::fence_in_use && !targets_.exposure.dynamic,
-         device_.oversubscribed()});
+Request* Access::take(Path path, Location location, Transfer transfer, bool wants_request) {
     switch (path) {
         case Path::message_if_served:
             if (targets_.team().peer(transfer.rank).neighbour->ask_to_serve()) break;
             [[fallthrough]];
-        case Path::direct:
-            count_transfer(Counter::direct_operations, transfer);
-            order_.before_direct(transfer.operation.op);
-            direct_path::issue(targets_[transfer.rank], location.base, transfer);
-            return nullptr;
+        case Path::direct: directly(location, transfer); return nullptr;
         case Path::cma:
         case Path::cma_if_idle:
             if (by_cma(transfer, path == Path::cma_if_idle)) return nullptr;
@@ -188,19 +187,35 @@ bool Access::by_rdma(Transfer& transfer, bool wants_request) {
     return request;
 }
 
+// The two commonest paths are taken here, where the compiler still knows the verb.
+[[gnu::always_inline]] inline Request* Access::issue(int rank, Operation& operation, Range range,
+                                                     bool wants_request) {
+    const Location location = find(rank, operation.target, range);
+    const bool between_fences = location.reach == Reach::mapped &&
+                                epochs_.kind() == AccessEpochs::Kind::fence_in_use &&
+                                !targets_.exposure.dynamic;
+    const Path path = select_path(operation, {location.reach, between_fences, device_.oversubscribed()});
+    if (path == Path::direct)
+        directly(location, {rank, operation, range});
+    else if (path != Path::message || wants_request || location.partly_mapped ||
+             !by_short_message(rank, operation))
+        return take(path, location, {rank, operation, range}, wants_request);
+    return nullptr;
+}
+
 template <Verb verb>
 Request* Access::issue_plain(int rank, Operation& operation, bool wants_request) {
     if (operation.verb != verb) __builtin_unreachable();
-    Transfer transfer{rank, operation, {operation.offset(), operation.offset() + operation.target.size()}};
-    return issue(transfer, wants_request);
+    return issue(rank, operation, {operation.offset(), operation.offset() + operation.target.size()},
+                 wants_request);
 }
 
 template <Verb verb>
 Request* Access::check_and_issue(int rank, Bytes disp, Operation& operation, bool wants_request) {
     if (operation.verb != verb) __builtin_unreachable();
     if (!check(operation, rank)) return nullptr;
-    Transfer transfer{rank, operation, locate(rank, disp, operation.target, name(operation.verb))};
-    return issue(transfer, wants_request);
+    const Range range = locate(rank, disp, operation.target, name(operation.verb));
+    return issue(rank, operation, range, wants_request);
 }
 
 // The verb is a template argument only so that the compiler drops what it does not need.

@@ -40,12 +40,13 @@ private:
     };
 
     Range locate(int rank, Bytes disp, Buffer& target, const char* what);
-    Location find(const Transfer& transfer);
-    Location find_attached(const Transfer& transfer);
-    Request* issue(Transfer& transfer, bool wants_request);
+    Location find(int rank, const Buffer& target, Range range);
+    Location find_attached(int rank, const Buffer& target, Range range);
+    Request* issue(int rank, Operation& operation, Range range, bool wants_request);
+    Request* take(Path path, Location location, Transfer transfer, bool wants_request);
+    void directly(Location location, Transfer transfer);
+    bool by_short_message(int rank, const Operation& operation);
     Request* by_message(Transfer& transfer, bool wants_request);
-    Request* by_long_message(Device::Guard& guard, TargetState& state, Transfer& transfer,
-                             bool wants_request);
     bool by_cma(Transfer& transfer, bool only_if_idle);
     bool by_rdma(Transfer& transfer, bool wants_request);
     bool answers_within(TargetState& state, std::chrono::nanoseconds patience);

@@ -69,6 +69,9 @@ public:
 
     // Why the window is left to the host, or nothing.
     std::string build() {
+        // Ranks in separate containers of a node may still share memory by the host's means.
+        if (spec_.flavour == Flavour::shared && !team_.on_one_node())
+            return "its ranks are not all on one node, in one network namespace";
         if (spec_.flavour == Flavour::shared) agree_on_shared_layout();
         const std::vector<Offer> offers = bootstrap_.allgather(make_offer());
         for (int rank = 0; rank < team_.size(); ++rank) {
@@ -91,8 +94,6 @@ public:
 private:
     // In a contiguous window, rank 0 allocates for all.
     void agree_on_shared_layout() {
-        if (!team_.on_one_node())
-            fail(ErrorClass::rma_shared, "the ranks of a shared window must be on one node");
         const auto wishes =
             bootstrap_.allgather(std::array<Bytes, 3>{spec_.size, spec_.alignment, spec_.contiguous});
         spec_.contiguous =

@@ -7,7 +7,13 @@ static Window window;
 static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 static void allreduce(void) { CHECK_EQUAL(sum_over_ranks(1), ranks); }
 static void fence(void) { MPI_Win_fence(0, window.win); }
-static void (*const synchronising_calls[])(void) = {barrier, allreduce, fence};
+static void iallreduce(void) {
+    int sum = 1;
+    MPI_Request request;
+    MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+static void (*const synchronising_calls[])(void) = {barrier, allreduce, fence, iallreduce};
 
 static int receive_what_is_there(int tag) {
     int received = 0;
@@ -24,7 +30,7 @@ static void messages_sent_before_a_barrier_are_there_after_it(void) {
     MPI_Request requests[MOST];
     window = open_window(8);
     for (int round = 0; round < ROUNDS; round++) {
-        const int messages = round % 6 == 0 ? MOST : 1;
+        const int messages = round % 6 == 0 ? MOST : 1 + round % 20;
         for (int i = 0; i < messages; i++)
             MPI_Isend(&rank, 1, MPI_INT, next_rank, i == messages - 1, MPI_COMM_WORLD, &requests[i]);
         synchronising_calls[round % 3]();
@@ -63,22 +69,33 @@ static void finish_messages(void) {
     for (int i = 0; i < MESSAGES; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
 }
 
+// Through plain shared memory, so that only the call under test can drive its host.
+static volatile int64_t* verdicts;
+static int tell_all(int done, int round, void (*call)(void)) {
+    if (rank == 1 && done && *verdicts == 0) *verdicts = 1 + round;
+    call();
+    return *verdicts != 0 && *verdicts <= 1 + round;
+}
+
 static void the_rank_that_arrives_last_drives_the_host(void) {
+    MPI_Win shared;
+    MPI_Aint bytes;
+    int unit;
+    MPI_Win_allocate_shared(rank == 0 ? 8 * LENGTH(synchronising_calls) : 0, 8, MPI_INFO_NULL, MPI_COMM_WORLD,
+                            (void*)&verdicts, &shared);
+    MPI_Win_shared_query(shared, 0, &bytes, &unit, (void*)&verdicts);
     window = open_window(8);
-    for (int call = 0; call < LENGTH(synchronising_calls); call++) {
+    for (int call = 0; call < LENGTH(synchronising_calls); call++, verdicts++) {
         start_messages();
-        for (int round = 0, all = 0; !all; round++) {
+        for (int round = 0; !tell_all(messages_are_in(), round, synchronising_calls[call]); round++) {
             CHECK(round < MESSAGES, "the messages have not arrived");
-            all = messages_are_in();
             if (rank == 0) sleep_microseconds(200);
-            synchronising_calls[call]();
-            if (rank == 0) sleep_microseconds(200);
-            all = sum_over_ranks(all) == ranks;
         }
         finish_messages();
     }
     MPI_Win_fence(MPI_MODE_NOSUCCEED, window.win);
     close_window(&window);
+    MPI_Win_free(&shared);
 }
 
 // A fast loop comes first, since the calls that need not wait are counted, not timed.

@@ -32,7 +32,7 @@ Bytes Stream::chunk_for(const Operation& operation) const {
 
 Result Stream::send(TargetState& state, Transfer& transfer) {
     const Operation& operation = transfer.operation;
-    if (is_short(operation)) return send_short(state, transfer);
+    if (is_short(operation)) return send_short(state, operation, transfer.request);
     const Layout& layout = *operation.target.layout;
     const Bytes total = operation.moved();
     const Bytes chunk = chunk_for(operation);

@@ -24,7 +24,7 @@ public:
     bool is_short(const Operation& operation) const {
         return operation.is_dense() && operation.target.size() <= short_bytes_;
     }
-    Result send_short(TargetState& state, const Transfer& transfer);
+    Result send_short(TargetState& state, const Operation& operation, Request* request);
     Result send(TargetState& state, Transfer& transfer);
     Result send(TargetState& state, const IoVector& vector, Bytes disp_unit, Count& sent);
 
@@ -118,8 +118,8 @@ private:
     if (request != nullptr) ++request->parts_missing;
 }
 
-[[gnu::always_inline]] inline Result Stream::send_short(TargetState& state, const Transfer& transfer) {
-    const Operation& operation = transfer.operation;
+[[gnu::always_inline]] inline Result Stream::send_short(TargetState& state, const Operation& operation,
+                                                        Request* request) {
     const Bytes bytes = operation.target.size();
     const wire::Message message{
         wire::kind_of(operation.verb),
@@ -141,7 +141,7 @@ private:
     if (operation.op != Op::no_op)
         apply(Op::replace, Element::byte, payload, first_byte(operation.origin), bytes);
     state.last_issued = outbox_.newest();
-    if (fetches(operation.verb) || state.unchecked) expect(state, message, operation, 0, transfer.request);
+    if (fetches(operation.verb) || state.unchecked) expect(state, message, operation, 0, request);
     return Result::posted;
 }
 

@@ -128,12 +128,29 @@ void Fence::gated_fence() {
     }
 }
 
+void Fence::announce_sends() {
+    const std::uint64_t sends = host_sends();
+    if (sends != own_sends_)
+        sends_on_node().fetch_add(sends - std::exchange(own_sends_, sends), std::memory_order_relaxed);
+}
+
+// A host's own fence follows the messages that were sent before it, and programs probe for those afterwards.
+void Fence::take_in_messages() {
+    const std::uint32_t sends = sends_on_node().load(std::memory_order_relaxed);
+    const std::uint32_t before = std::exchange(sends_seen_[barriers_ % 2], sends);
+    if (sends == before)
+        device_.host_progress().poll();
+    else
+        device_.host_progress().take_in(sends - before);
+}
+
 void Fence::fence(bool epoch_follows) {
     using Kind = AccessEpochs::Kind;
     if (epochs_.kind() == Kind::fence_in_use) epochs_.enter(Kind::fenced);
     epochs_.require_none("fence");
     device_.serve_if_asked();
     ++barriers_;
+    announce_sends();
     if (style_ == FenceStyle::gated) {
         gated_fence();
     } else {
@@ -146,7 +163,7 @@ void Fence::fence(bool epoch_follows) {
     epochs_.enter(epoch_follows ? Kind::fenced : Kind::none);
     if (order_.has_work(Completion::local)) order_.complete_all(Completion::local);
     order_.report_failure();
-    device_.host_progress().poll();
+    take_in_messages();
 }
 
 void Fence::synchronise() {

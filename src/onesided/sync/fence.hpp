@@ -45,6 +45,11 @@ public:
 private:
     void barrier();
     void gated_fence();
+    std::atomic<std::uint32_t>& sends_on_node() const {
+        return targets_[targets_.mapped_ranks.front()].control->host_sends[barriers_ % 2];
+    }
+    void announce_sends();
+    void take_in_messages();
     void enter(wire::Fence fence);
     void leave(wire::Fence fence);
     void pass_notices_on(int round, int rank);
@@ -60,6 +65,8 @@ private:
     std::uint32_t barriers_ = 0;
     std::array<std::uint32_t, 2> arrivals_{};
     std::uint32_t epoch_ends_ = 0;
+    std::uint64_t own_sends_ = host_sends();
+    std::array<std::uint32_t, 2> sends_seen_{};
     std::uint64_t key_ = 0;  // sets this window's fences apart from all others
     std::vector<wire::Notice> passed_on_;
     std::vector<int> origins_;

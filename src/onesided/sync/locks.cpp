@@ -25,9 +25,15 @@ Locks::~Locks() {
     remote_.reset();
 }
 
-void Locks::acquire_in_memory(int rank, LockMode mode) {
+[[gnu::always_inline]] inline void Locks::acquire_in_memory(int rank, LockMode mode) {
     TargetLock& lock = targets_[rank].control->lock;
     const EpochLock::Ticket ticket = lock.queue.enqueue(mode);
+    if (!lock.queue.may_enter(mode, ticket)) [[unlikely]]
+        await_turn(rank, mode, ticket);
+}
+
+void Locks::await_turn(int rank, LockMode mode, EpochLock::Ticket ticket) {
+    const TargetLock& lock = targets_[rank].control->lock;
     bool asked = false;
     wait_until(device_, holders_at(rank), [&] {
         if (lock.queue.may_enter(mode, ticket)) return true;
@@ -79,6 +85,14 @@ void Locks::lock(int rank, LockMode mode, bool checked) {
     if (writes && !node_lock().admits_writer()) await_epochs(rank);
 }
 
+void Locks::finish_messages(int rank, std::optional<LockMode> held) {
+    TargetState& state = targets_.state(rank);
+    Device::Guard guard = device_.lock();
+    order_.before_notice(guard, state);
+    if (held) remote_->release(rank, *held);
+    order_.complete(guard, state, Completion::remote);
+}
+
 // A target's lock is released behind the operations, in their packet. The window's is at another rank, and so
 // only once they are complete.
 void Locks::unlock(int rank) {
@@ -88,12 +102,8 @@ void Locks::unlock(int rank) {
         fail(ErrorClass::rma_sync, "rank ", rank, " was not locked by MPI_Win_lock");
     const bool holds = epoch != TargetEpoch::unchecked;
     const LockMode mode = epoch == TargetEpoch::shared ? LockMode::shared : LockMode::exclusive;
-    if (TargetState* state = to.control == nullptr ? &targets_.state(rank) : targets_.state_if_any(rank)) {
-        Device::Guard guard = device_.lock();
-        order_.before_notice(guard, *state);
-        if (holds && to.control == nullptr) remote_->release(rank, mode);
-        order_.complete(guard, *state, Completion::remote);
-    }
+    if (to.control == nullptr || targets_.state_if_any(rank) != nullptr)
+        finish_messages(rank, holds && to.control == nullptr ? std::optional(mode) : std::nullopt);
     if (holds && to.control != nullptr) to.control->lock.queue.leave(mode);
     if (remote_ && epoch == TargetEpoch::exclusive) release_window(LockMode::writer);
     epochs_.close_lock(to);

@@ -28,9 +28,11 @@ private:
     // Any rank may hold what is waited for.
     WaitDependency holders_at(int rank) const { return {&targets_.team(), rank, true}; }
     void acquire_in_memory(int rank, LockMode mode);
+    [[gnu::noinline]] void await_turn(int rank, LockMode mode, EpochLock::Ticket ticket);
     void acquire_by_message(int rank, LockMode mode);
-    void await_epochs(int rank);
+    [[gnu::noinline]] void await_epochs(int rank);
     void lock_node();
+    [[gnu::noinline]] void finish_messages(int rank, std::optional<LockMode> held);
     void release_window(LockMode mode);
     template <class Done>
     bool wait_at_most(Clock::duration patience, Done done);

@@ -35,6 +35,9 @@ struct Control {
     // store of another value releases those operations.
     std::atomic<wire::Fence> fence;
     alignas(cache_line) NodeLock window_lock;  // at the first rank
+    // At a node's first rank: how many messages its ranks gave their hosts before even and odd fences. They
+    // wrap, and the fence's signals publish them.
+    std::array<std::atomic<std::uint32_t>, 2> host_sends;
     alignas(cache_line) RegionIndex regions;
     RangeLocks ranges;
 

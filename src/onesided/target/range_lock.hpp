@@ -82,6 +82,8 @@ public:
         } else {
             claim(locks_, wide_ = protection.stripes());
         }
+        // A reader without the lock that sees any of the holder's stores must also see the lock held.
+        std::atomic_thread_fence(std::memory_order_release);
     }
 
     [[gnu::always_inline]] ~RangeGuard() {
