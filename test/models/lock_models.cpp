@@ -134,8 +134,6 @@ public:
             require(equal);
         } else {
             const RangeGuard guard(protection);
-            // RangeGuard lacks this fence, which x86 does not need. Without it, this model finds a torn read.
-            std::atomic_thread_fence(std::memory_order_release);
             for (Racy& word : words_) word.write(thread);
         }
     }
@@ -181,7 +179,11 @@ std::vector<Model> lock_models() {
         {"reads without the range lock",
          make<ReadsWithoutTheLock>,
          30000,
-         {{"version_of", load}, {"atomically", fence}, {"unlock", store}, {"~RangeGuard", update}}},
+         {{"version_of", load},
+          {"atomically", fence},
+          {"RangeGuard", fence},
+          {"unlock", store},
+          {"~RangeGuard", update}}},
     };
 }
 
