@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
 	src/base/error.hpp \
 	src/base/fifo.hpp \
 	src/base/float_modes.hpp \
+	src/base/interface.hpp \
 	src/base/loaded_libraries.cpp \
 	src/base/loaded_libraries.hpp \
 	src/base/prefetch.hpp \

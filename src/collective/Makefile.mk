@@ -8,6 +8,7 @@ libcore_la_SOURCES += \
 	src/collective/data.hpp \
 	src/collective/doubling.cpp \
 	src/collective/fan.cpp \
+	src/collective/interface.hpp \
 	src/collective/label.hpp \
 	src/collective/messages.cpp \
 	src/collective/messages.hpp \

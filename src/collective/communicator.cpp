@@ -1,7 +1,5 @@
 #include "collective/communicator.hpp"
 
-#include <cstring>
-
 #include "collective/scheduler.hpp"
 
 namespace sidewire {
@@ -21,19 +19,6 @@ constexpr std::chrono::milliseconds patience_of_root{20};
 constexpr Bytes longest_eager_block = Bytes{16} << 10;
 constexpr Bytes most_left_behind = Bytes{64} << 20;
 
-std::uint64_t seal_of(const Introduction& introduction, std::size_t rank) {
-    const std::array<std::uint64_t, 4> words{introduction.context, introduction.segment, introduction.traits,
-                                             rank};
-    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(words.data()), sizeof words}) | 1;
-}
-
-// The host may be writing at this moment. A torn copy fails its seal, and is taken again.
-[[gnu::no_sanitize("thread")]] Introduction glimpse(const volatile Introduction& arriving) {
-    const Introduction copy{arriving.context, arriving.segment, arriving.traits, arriving.seal};
-    std::atomic_thread_fence(std::memory_order_acquire);  // the sender had prepared its shared segment
-    return copy;
-}
-
 NodeMap node_map_of(const Team& team) {
     if (!team.shares_memory()) return NodeMap::apart(team.size(), team.rank());
     std::vector<NodeId> nodes;
@@ -45,10 +30,7 @@ NodeMap node_map_of(const Team& team) {
 }  // namespace
 
 Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> team, bool has_gpu)
-    : scheduler_(scheduler),
-      device_(scheduler.device()),
-      team_(std::move(team)),
-      introductions_(std::make_shared<std::vector<Introduction>>(team_->size())) {
+    : scheduler_(scheduler), device_(scheduler.device()), team_(std::move(team)) {
     const Settings& settings = device_.settings();
     CommunicatorState& state = schedule_.state;
     state.node_map = node_map_of(*team_);
@@ -63,7 +45,6 @@ Communicator::Communicator(Scheduler& scheduler, std::shared_ptr<const Team> tea
     introduction_.traits =
         (has_gpu ? gpu_trait : 0) | settings.allreduce.index << 8 | settings.scatter.index << 16;
     if (const int ranks = std::ssize(state.node_map.neighbours()); ranks > 1) make_segment(ranks);
-    introduction_.seal = seal_of(introduction_, team_->rank());
     // What has been sent may need the network's attention after its call has returned.
     if (team_->has_remote()) device_.start_serving();
 }
@@ -94,28 +75,22 @@ void Communicator::lay_tree() {
                       reinterpret_cast<SegmentHead*>(segment_.get())->parents(std::ssize(ranks)).begin());
 }
 
-bool Communicator::open() {
-    if (!introductions_) return true;
-    while (seen_.size() < introductions_->size()) {
-        const Introduction next = glimpse((*introductions_)[seen_.size()]);
-        if (next.seal != seal_of(next, seen_.size())) return false;
-        seen_.push_back(next);
-    }
-    introductions_.reset();
-    const std::vector<Introduction> all = std::move(seen_);
+std::optional<int> Communicator::open(std::span<const Introduction> all) {
+    const Device::Guard guard = device_.lock();
+    std::optional<int> gpu_rank;
     for (int rank = team_->size() - 1; rank >= 0; --rank) {
-        if (all[rank].segment == no_segment)
-            fail(ErrorClass::no_mem, "rank ", rank, " has no shared memory left");
+        if (!all[rank].has_memory()) fail(ErrorClass::no_mem, "rank ", rank, " has no shared memory left");
         if ((all[rank].traits | gpu_trait) != (all[0].traits | gpu_trait))
             fail(ErrorClass::other, "ranks 0 and ", rank,
                  " differ in SIDEWIRE_ALLREDUCE or SIDEWIRE_SCATTER");
-        if ((all[rank].traits & gpu_trait) != 0) gpu_rank_ = rank;
+        if ((all[rank].traits & gpu_trait) != 0) gpu_rank = rank;
     }
     if (segment_) open_segments(all);
     context_ = ContextId{all[0].context};
     CommunicatorState& state = schedule_.state;
     if (state.node_map.nodes() > 1 || state.scatter_node_map) state.messages = &scheduler_.messages(context_);
-    return true;
+    idle_.store(true, std::memory_order_release);
+    return gpu_rank;
 }
 
 void Communicator::open_segments(std::span<const Introduction> all) {
@@ -150,11 +125,6 @@ void Communicator::wait_for_pending() {
     Device::Guard guard = device_.lock();
     guarded(guard, [&] { wait_until(device_, guard, {team_.get(), any_rank}, [&] { return !advance(); }); });
     if (failure_) throw Error(*failure_);
-}
-
-std::optional<int> Communicator::open_now() {
-    wait_for_pending();
-    return gpu_rank_;
 }
 
 HostTraffic Communicator::own_traffic() {
@@ -206,6 +176,7 @@ HostTraffic Communicator::run(const Call& call) {
     if (scatters && call.root == team_->rank() &&
         (call.to.size() == 0 || call.to.size() >= call.from.size()) && root_may_leave(call)) {
         leave_behind(call);
+        device_.host_progress().poll();
         return {};
     }
     wait_for_pending();
@@ -214,7 +185,7 @@ HostTraffic Communicator::run(const Call& call) {
     guarded(guard, [&] {
         schedule_.start(call, scatters ? HostTraffic{} : own_traffic());
         const bool over = schedule_.advance();
-        // Here the host's sequence number costs least, as the first posts are on their way.
+        // Polling the host costs least here, while the first data is on its way.
         const bool held = guard.owns_lock();
         if (held) guard.unlock();
         host.poll();
@@ -257,6 +228,8 @@ bool Communicator::await_briefly(bool polls) {
 Request* Communicator::start(const Call& call) {
     const bool started = idle();
     if (started && try_at_once(call)) {
+        // The wait for a complete request polls nothing, so a loop of such calls would starve the host.
+        device_.host_progress().poll();
         schedule_.raise_shortfall();
         return nullptr;
     }
@@ -278,14 +251,15 @@ void Communicator::enqueue(Pending pending) {
 // True while anything is left to do.
 bool Communicator::advance() try {
     if (failure_) return false;
-    bool all_done = open();
+    bool all_done = true;
     while (all_done && !pending_.empty()) all_done = advance_oldest();
     if (!all_done) {
         // A request is waited for in the host, where no wait of ours would look for a loss.
-        if (++unfinished_polls_ % 64 == 0) lookout_.check(device_, dependency(), Clock::now());
+        if (++unfinished_polls_ % 64 == 0)
+            device_.failure_detector().check(dependency(), probe_timer_, Clock::now());
         return true;
     }
-    lookout_ = {};
+    probe_timer_ = {};
     idle_.store(true, std::memory_order_release);
     return false;
 } catch (const std::exception& error) {

@@ -16,11 +16,8 @@ struct Introduction {
     std::uint64_t context;  // rank 0's is the communicator's
     std::uint64_t segment;  // a Place
     std::uint64_t traits;
-    // A digest of the rest and of the rank. With it the device can tell that an introduction has come without
-    // asking the host, which it may not do while the program computes or is blocked in the host.
-    std::uint64_t seal;
 
-    bool is_complete() const { return seal != 0 && static_cast<Place>(segment) != nowhere; }
+    bool has_memory() const { return static_cast<Place>(segment) != nowhere; }
 };
 
 // One sequence of collectives among two or more ranks. Its calls run one after the other, in the order in
@@ -29,16 +26,14 @@ class Communicator {
 public:
     Communicator(Scheduler& scheduler, std::shared_ptr<const Team> team, bool has_gpu);
 
-    // The caller gathers every rank's introduction into that vector. Calls may be started before that ends.
     const Introduction& introduction() const { return introduction_; }
-    std::shared_ptr<std::vector<Introduction>> introductions() const { return introductions_; }
-    // Once that vector is full. Returns the first rank that had a GPU runtime, if any.
-    std::optional<int> open_now();
+    // Before the first call, with every rank's introduction. Returns the first rank that had a GPU runtime.
+    std::optional<int> open(std::span<const Introduction> all);
     const Team& team() const { return *team_; }
     // What it returns is of use only after a call that synchronises the ranks.
     HostTraffic run(const Call& call);
     bool failed_on_all() const { return schedule_.failed_on_all(); }
-    // Null if the call is complete already, which the first never is.
+    // Null if the call is complete already.
     Request* start(const Call& call);
 
 private:
@@ -57,7 +52,6 @@ private:
     // These need the device's lock.
     bool advance();
     bool advance_oldest();
-    bool open();
     void open_segments(std::span<const Introduction> all);
     void give_up(const std::exception& cause);
     void retire_oldest(std::optional<Error> error);
@@ -87,11 +81,8 @@ private:
     Arena::Block segment_;
     SegmentSize segment_size_ = SegmentSize::compact;
     Introduction introduction_{};
-    std::shared_ptr<std::vector<Introduction>> introductions_;  // until it is open
-    std::vector<Introduction> seen_;
     ContextId context_{};
-    std::optional<int> gpu_rank_;
-    Lookout lookout_;
+    ProbeTimer probe_timer_;
     unsigned unfinished_polls_ = 0;
     std::list<Pending> pending_;
     Bytes bytes_left_behind_ = 0;  // since a scatter last found nothing pending

@@ -4,12 +4,6 @@
 #include <cstring>
 
 namespace sidewire {
-namespace {
-
-// A piece costs more than its bytes, which bounds the number that wait at a receiver.
-Bytes cost_of(Bytes bytes) { return bytes + 128; }
-
-}  // namespace
 
 bool CollectiveMessages::send_head(Peer& to, const PieceHead& head) {
     std::byte* piece = device_.outbox(to).try_append(ServiceId::collective, sizeof head);
@@ -27,7 +21,7 @@ std::byte* CollectiveMessages::open_piece(Peer& to, Stream& stream, Bytes bytes,
                          0,
                          {},
                          static_cast<std::uint32_t>(bytes),
-                         static_cast<std::uint32_t>(std::exchange(stream.owed, 0))};
+                         static_cast<std::uint32_t>(stream.credits.take_batch())};
     std::memcpy(piece, &head, sizeof head);
     std::memset(piece + sizeof head + bytes, 0, padded - bytes);
     return piece + sizeof head;
@@ -39,11 +33,11 @@ Bytes CollectiveMessages::send(Peer& to, Data from, Bytes bytes, Bytes grain, Ca
     Bytes sent = 0;
     while (sent < bytes) {
         const Bytes length = std::min(bytes - sent, room - room % grain);
-        if (cost_of(length) > stream.credit) break;
+        if (!stream.credits.covers(length)) break;
         std::byte* piece = open_piece(to, stream, length, label);
         if (piece == nullptr) break;
         (from + sent).pack(piece, length);
-        stream.credit -= cost_of(length);
+        stream.credits.spend(length);
         sent += length;
     }
     return sent;
@@ -66,13 +60,13 @@ Bytes CollectiveMessages::take(Stream& stream, CallLabel label, ByteView bytes) 
 
 // Credit mostly rides on the opposite stream, and gets a piece of its own only when much is owed.
 void CollectiveMessages::owe(Peer& to, Stream& stream, Bytes bytes) {
-    stream.owed += cost_of(bytes);
-    if (stream.owed >= window / 2 && !std::exchange(stream.listed, true)) creditors_.push_back(&to);
+    stream.credits.accrue(bytes);
+    if (stream.credits.batch_is_due() && !std::exchange(stream.listed, true)) creditors_.push_back(&to);
 }
 
 bool CollectiveMessages::arrived(Peer& from, const PieceHead& head, ByteView bytes) {
     Stream& stream = streams_[&from];
-    stream.credit += head.credit;
+    stream.credits.refund(head.credit);
     if (head.stalled_call != 0) stalled_call_ = {head.stalled_call, head.label};
     if (head.disagreement.call != 0) disagreement_ = head.disagreement;
     if (bytes.empty()) return true;
@@ -81,8 +75,7 @@ bool CollectiveMessages::arrived(Peer& from, const PieceHead& head, ByteView byt
         owe(from, stream, taken);
         return true;
     }
-    stream.early_bytes += cost_of(std::ssize(bytes));
-    if (stream.early_bytes > window) return false;
+    if (!stream.credits.hold(std::ssize(bytes))) return false;
     stream.early.push_back({head.label, {bytes.begin(), bytes.end()}, taken});
     return true;
 }
@@ -97,7 +90,7 @@ bool CollectiveMessages::expect(Peer& from, const Expected& expected) {
         Early& early = stream.early.front();
         early.taken += take(stream, early.label, ByteView(early.bytes).subspan(early.taken));
         if (early.taken < std::ssize(early.bytes)) break;
-        stream.early_bytes -= cost_of(early.taken);
+        stream.credits.release(early.taken);
         owe(from, stream, early.taken);
         stream.early.pop_front();
     }
@@ -112,7 +105,7 @@ std::optional<CallLabel> CollectiveMessages::announced(Peer& from) {
 bool CollectiveMessages::flush() {
     std::erase_if(creditors_, [this](Peer* peer) {
         Stream& stream = streams_[peer];
-        stream.listed = stream.owed >= window / 2 && open_piece(*peer, stream, 0, {}) == nullptr;
+        stream.listed = stream.credits.batch_is_due() && open_piece(*peer, stream, 0, {}) == nullptr;
         return !stream.listed;
     });
     device_.push_all();

@@ -9,6 +9,7 @@
 
 #include "base/float_modes.hpp"
 #include "collective/label.hpp"
+#include "device/channel/credit_window.hpp"
 #include "device/device.hpp"
 
 namespace sidewire {
@@ -47,7 +48,7 @@ public:
 
     // Sends as many whole grains as there is credit for, and returns their bytes.
     Bytes send(Peer& to, Data from, Bytes bytes, Bytes grain, CallLabel label);
-    // Says where the next bytes of a stream go. False until the last such wish for it has been met.
+    // Says where the next bytes of a stream go. False until those expected before have all come.
     bool expect(Peer& from, const Expected& expected);
     // The call that a stream's next bytes belong to, once they are here.
     std::optional<CallLabel> announced(Peer& from);
@@ -69,19 +70,20 @@ public:
     bool arrived(Peer& from, const PieceHead& head, ByteView bytes);
 
 private:
+    static constexpr CreditTerms terms{
+        .window = window, .overhead = 128, .batch = window / 2, .most_held = window};
+
     struct Early {
         CallLabel label;
         std::vector<std::byte> bytes;
         Bytes taken;
     };
     struct Stream {
-        Bytes credit = window;
-        Bytes owed = 0;
-        bool listed = false;
+        CreditWindow<terms> credits;
+        bool listed = false;  // in creditors_
         Expected expected;
         Bytes received = 0;
         std::deque<Early> early;
-        Bytes early_bytes = 0;
     };
 
     bool send_head(Peer& to, const PieceHead& head);

@@ -10,8 +10,7 @@ namespace {
 
 class Partition {
 public:
-    // `sequence number` is that of the slice's offers. A stage takes two: one for offers, and one to report
-    // results.
+    // `number` is that of the slice's offers. A stage takes two: one for offers, and one to report results.
     Partition(Schedule& schedule, Count index, SequenceNumber number)
         : schedule_(schedule),
           rank_(schedule.state.segments.rank()),

@@ -20,7 +20,7 @@ class PostArea {
 public:
     static constexpr std::size_t most_posts = 64;
 
-    // Null if the sequence numbers from `floor` on leave no room.
+    // Null if the posts numbered `floor` and up, which may be unread, leave no room.
     std::byte* take(SequenceNumber number, Bytes bytes, SequenceNumber floor);
     Bytes unused(SequenceNumber floor);
     SequenceNumber oldest() const { return loans_[returned_ % loans_.size()].number; }

@@ -38,7 +38,7 @@ struct Excerpt {
     Bytes post_bytes;
     Bytes offset;
     Bytes bytes;
-    ArenaView* arena;  // the writer's; null if the post lies in a exchange slot
+    ArenaView* arena;  // the writer's; null if the post lies in an exchange slot
 };
 
 class Schedule {
@@ -99,7 +99,7 @@ public:
     void read(const Excerpt& excerpt, const Sink& sink) { add(Read{excerpt, sink}); }
     // Reduces this rank's bytes into the post itself.
     void amend(const Excerpt& excerpt, const std::byte* mine) { add(Amend{excerpt, mine}); }
-    // A exchange slot that has no room for the bytes points to them, at `offset` in the open post.
+    // An exchange slot that has no room for the bytes points to them, at `offset` in the open post.
     void serve(ExchangeSlot& slot, SequenceNumber swap, const std::byte* from, Bytes bytes, Bytes offset) {
         add(Serve{&slot, swap, from, bytes, offset});
     }
@@ -110,7 +110,7 @@ public:
     Excerpt whole_post(int from, SequenceNumber number, Bytes bytes) const {
         return part_of_post(from, number, bytes, 0, bytes);
     }
-    // Lets the others reuse the sequence numbers before this one.
+    // Lets the others reuse the room of their posts with lower numbers.
     void release(SequenceNumber number) { add(Release{number}); }
 
     // Between any ranks. The sends and receives of a round overlap, and a barrier ends it.

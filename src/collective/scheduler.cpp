@@ -19,7 +19,7 @@ Scheduler::Handle Scheduler::make(std::shared_ptr<const Team> team, bool has_gpu
     return {new Communicator(*this, std::move(team), has_gpu), {this}};
 }
 
-// Process ids are random, so their successors are as unlikely to meet as they are.
+// Process ids are random, so contexts counted up from them are as unlikely to collide.
 std::uint64_t Scheduler::new_context() {
     return static_cast<std::uint64_t>(device_.self().id) +
            contexts_made_.fetch_add(1, std::memory_order_relaxed);

@@ -1,8 +1,9 @@
 #pragma once
 
-// How the ranks of a communicator talk on one node. Each has a shared segment in shared memory, on which it
-// posts, and from which any number of others read. The ranks count sequence numbers alike, and a rank posts
-// at most once a sequence number, so a reader knows which cell to watch and which number to expect in it.
+// How the ranks of a communicator talk on one node. Each owns a segment of shared memory, which it alone
+// writes and any number of others read. A post is one message that a rank publishes there. All ranks step
+// through the same sequence numbers, and each has at most one post for a number, so a reader knows which cell
+// to watch and which number to expect in it.
 
 #include <optional>
 #include <vector>
@@ -41,16 +42,15 @@ struct alignas(2 * cache_line) ExchangeSlot {
     std::byte* data() { return reinterpret_cast<std::byte*>(this + 1); }
 };
 
-// A process's first communicators get roomy shared segments. Any further ones take about a kilobyte, and are
+// A process's first communicators get roomy segments. Any further ones take about a kilobyte, and are
 // a little slower.
 enum class SegmentSize : std::uint8_t { compact, roomy };
 
-// The start of a shared segment. The cells, a exchange slot for each round of doubling, and the tree follow.
+// The start of a shared segment. The cells, an exchange slot for each round of doubling, and the tree follow.
 struct SegmentHead {
-    // The owner is done with all posts of the sequence numbers before this. Releases their room to their
-    // writers.
+    // The owner has read all posts with lower numbers. Releases their room to their writers.
     alignas(2 * cache_line) std::atomic<SequenceNumber> read_up_to;
-    // The ranks that will never look at this shared segment again. Releases the shared segment to its owner.
+    // How many ranks will never read this segment again. Releases it to its owner.
     alignas(2 * cache_line) std::atomic<int> leavers;
     SegmentSize size;
     // Seldom used, so sequentially consistent. The number is 0 while the label changes.
@@ -72,8 +72,8 @@ public:
         ArenaView* arena;
     };
 
-    // The longest post. A rank releases a sequence number before it posts for the third time since, so that
-    // no post waits for room that only a later step could free.
+    // The longest post. A rank releases each number before its third post after it, so that no post waits for
+    // room that only a later step could free.
     static Bytes longest_post(int ranks) { return std::min(ranks - 1, 8) * (Bytes{32} << 10); }
     static Bytes bytes_for(int ranks, SegmentSize size);
     // Touches no more of the memory than it must.
@@ -93,7 +93,7 @@ public:
     }
     ArenaView* arena(int rank) const { return segments_[rank].arena; }
 
-    // Where to write this sequence number's post; null until the readers of older ones have made room.
+    // Where to write the post with this number; null until the readers of older ones have made room.
     std::byte* open(SequenceNumber number, Bytes bytes) {
         if (!has_cell(number)) return nullptr;
         return bytes <= Cell::inline_bytes ? cell(rank_, number).content.data() : open_long(number, bytes);
@@ -116,9 +116,9 @@ public:
     // Equal on all ranks.
     bool slots_have_data() const { return slots_have_data_; }
 
-    // Tells the others that this rank is done with the sequence numbers before this one.
+    // Tells the others that this rank has read all posts with lower numbers.
     void release(SequenceNumber number) { own_->read_up_to.store(number, std::memory_order_release); }
-    // Where an algorithm proves that all ranks are, which saves looking.
+    // For when an algorithm proves that of all ranks, which saves reading their segments.
     void all_released(SequenceNumber number) { floor_ = std::max(floor_, number); }
     // Thread-safe.
     bool all_have_read(SequenceNumber number) const;
@@ -159,7 +159,7 @@ private:
     bool slots_have_data_ = true;
     SequenceNumber swaps_ = 0;
     SequenceNumber next_number_ = 1;
-    SequenceNumber floor_ = 1;  // every rank is done with the sequence numbers before it
+    SequenceNumber floor_ = 1;  // every rank has read all posts with lower numbers
     PostAreaPool* pool_ = nullptr;
     std::array<Lease, 2> leases_{};  // short posts have their own, so that they go round in little memory
     PostArea* open_area_ = nullptr;

@@ -5,6 +5,7 @@ libcore_la_SOURCES += \
 	src/datatype/fold.hpp \
 	src/datatype/form.hpp \
 	src/datatype/index_list.cpp \
+	src/datatype/interface.hpp \
 	src/datatype/layout.cpp src/datatype/layout.hpp \
 	src/datatype/marks.cpp src/datatype/marks.hpp \
 	src/datatype/memo.hpp \

@@ -2,6 +2,9 @@ libcore_la_SOURCES += \
 	src/device/bootstrap.cpp \
 	src/device/bootstrap.hpp \
 	src/device/channel/channel.hpp \
+	src/device/channel/credit_window.hpp \
+	src/device/channel/endpoint.cpp \
+	src/device/channel/endpoint.hpp \
 	src/device/channel/outbox.cpp \
 	src/device/channel/outbox.hpp \
 	src/device/channel/peer.hpp \
@@ -9,11 +12,12 @@ libcore_la_SOURCES += \
 	src/device/device.hpp \
 	src/device/directory.cpp \
 	src/device/directory.hpp \
+	src/device/failure_detector.cpp \
+	src/device/failure_detector.hpp \
 	src/device/host_progress.cpp \
 	src/device/host_progress.hpp \
 	src/device/host_sends.h \
-	src/device/liveness.cpp \
-	src/device/liveness.hpp \
+	src/device/interface.h \
 	src/device/memory/arena.cpp \
 	src/device/memory/arena.hpp \
 	src/device/memory/arena_view.cpp \
@@ -42,7 +46,6 @@ libcore_la_SOURCES += \
 	src/device/shm/node.hpp \
 	src/device/shm/ring.cpp \
 	src/device/shm/ring.hpp \
-	src/device/shm/stall.cpp \
 	src/device/shm/stall.hpp \
 	src/device/team.cpp \
 	src/device/team.hpp \

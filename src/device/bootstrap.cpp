@@ -17,14 +17,15 @@ public:
     WireUp(Device& device, Bootstrap& bootstrap)
         : device_(device), directory_(device.directory()), bootstrap_(bootstrap) {}
 
-    std::shared_ptr<const Team> hold() {
-        swap_cards();
-        std::vector<Bytes> strangers;
+    std::shared_ptr<const Team> run() {
+        exchange_cards();
+        std::vector<Bytes> unknown_counts;
         do
-            strangers = agree("share memory with its node",
-                              [&] { return greet_neighbours() ? std::ssize(strangers_) : unfinished; });
-        while (std::ranges::min(strangers) == unfinished);
-        if (std::ranges::max(strangers) > 0) make_table(keeper_among(strangers));
+            unknown_counts = agree("share memory with its node", [&] {
+                return greet_neighbours() ? std::ssize(unknown_ranks_) : unfinished;
+            });
+        while (std::ranges::min(unknown_counts) == unfinished);
+        if (std::ranges::max(unknown_counts) > 0) make_table(table_owner(unknown_counts));
 
         StridedRanges numbers;
         for (const BusinessCard& card : cards_) numbers.push_back(directory_.number_of(card.id).value_or(0));
@@ -49,13 +50,13 @@ private:
         fail(ErrorClass::other, "rank ", rank, " cannot ", what, ": ", causes[rank].data());
     }
 
-    void swap_cards() {
+    void exchange_cards() {
         cards_ = bootstrap_.allgather(BusinessCard{device_.self().id, device_.self().node});
         for (int rank = 0; rank < bootstrap_.size(); ++rank) {
             const AddressTable::Entry& process = cards_[rank];
             has_remote_ |= directory_.is_remote(process);
             if (process.node == device_.self().node) neighbours_.push_back(rank);
-            if (!directory_.number_of(process.id)) strangers_.push_back(rank);
+            if (!directory_.number_of(process.id)) unknown_ranks_.push_back(rank);
         }
     }
 
@@ -71,17 +72,16 @@ private:
             all = true;
             for (const int rank : neighbours_) {
                 all &= device_.node().greet(peer(rank));
-                require_alive(device_, peer(rank), rank);
+                device_.failure_detector().require_alive(peer(rank), rank);
             }
             return all || Clock::now() > end;
         });
         return all;
     }
 
-    // The ranks of a node to which all are strangers, as at the start of a job, share the first one's address
-    // table.
-    int keeper_among(std::span<const Bytes> strangers) const {
-        const auto knows_nobody = [&](int rank) { return strangers[rank] == bootstrap_.size(); };
+    // The ranks of a node that know no process yet, as at the start of a job, share the first one's table.
+    int table_owner(std::span<const Bytes> unknown_counts) const {
+        const auto knows_nobody = [&](int rank) { return unknown_counts[rank] == bootstrap_.size(); };
         return knows_nobody(bootstrap_.rank()) ? *std::ranges::find_if(neighbours_, knows_nobody)
                                                : bootstrap_.rank();
     }
@@ -106,41 +106,41 @@ private:
             std::vector<std::byte> all(bytes * cards_.size());
             bootstrap_.allgather_bytes(own.subspan(done, bytes), all);
             for (int index = 0; table && index < table->size(); ++index)
-                std::copy_n(&all[strangers_[index] * bytes], bytes, &table->address(index)[done]);
+                std::copy_n(&all[unknown_ranks_[index] * bytes], bytes, &table->address(index)[done]);
         }
     }
 
-    // A address table is never freed: like the peers, it lasts as long as the device.
+    // An address table is never freed: like the peers, it lasts as long as the device.
     std::optional<AddressTable> write_table(Bytes address_bytes) {
-        const int size = static_cast<int>(strangers_.size());
+        const int size = static_cast<int>(unknown_ranks_.size());
         std::byte* memory =
             device_.arena()
                 .allocate(AddressTable::bytes_for(size, address_bytes), cache_line, Arena::Need::essential)
                 .release();
         if (memory == nullptr) return std::nullopt;
         const AddressTable table(memory, size, address_bytes);
-        for (int index = 0; index < size; ++index) table.entry(index) = cards_[strangers_[index]];
+        for (int index = 0; index < size; ++index) table.entry(index) = cards_[unknown_ranks_[index]];
         table.sort();
         return table;
     }
 
-    void make_table(int keeper) {
+    void make_table(int owner) {
         const std::vector<std::byte> address = padded_address();
-        const int size = static_cast<int>(strangers_.size());
-        const bool keeps = keeper == bootstrap_.rank() && size > 0;
-        const std::optional<AddressTable> own = keeps ? write_table(std::ssize(address)) : std::nullopt;
+        const int size = static_cast<int>(unknown_ranks_.size());
+        const bool owns = owner == bootstrap_.rank() && size > 0;
+        const std::optional<AddressTable> own = owns ? write_table(std::ssize(address)) : std::nullopt;
         gather_addresses(address, own);
         const auto places = agree("keep its peers' addresses", [&] {
-            if (keeps && !own) fail(ErrorClass::no_mem, "it has no shared memory left");
+            if (owns && !own) fail(ErrorClass::no_mem, "it has no shared memory left");
             return own ? device_.arena().place_of(&own->entry(0)) : 0;
         });
         // No rank goes on, and sends, before all know where to reply.
         agree("read its peers' addresses", [&] {
             if (size == 0) return Bytes{0};
             const Device::Guard guard = device_.lock();
-            ArenaView& arena = peer(keeper).neighbour->arena();
+            ArenaView& arena = peer(owner).neighbour->arena();
             const Bytes bytes = AddressTable::bytes_for(size, std::ssize(address));
-            directory_.add({&arena.get<std::byte>(places[keeper]), size, std::ssize(address)});
+            directory_.add({&arena.get<std::byte>(places[owner]), size, std::ssize(address)});
             return bytes;
         });
     }
@@ -150,14 +150,14 @@ private:
     Bootstrap& bootstrap_;
     std::vector<BusinessCard> cards_;
     std::vector<int> neighbours_;
-    std::vector<int> strangers_;  // the ranks that are in no address table yet
+    std::vector<int> unknown_ranks_;  // the ranks that are in no address table yet
     bool has_remote_ = false;
 };
 
 }  // namespace
 
 std::shared_ptr<const Team> form_team(Device& device, Bootstrap& bootstrap) {
-    return WireUp(device, bootstrap).hold();
+    return WireUp(device, bootstrap).run();
 }
 
 }  // namespace sidewire

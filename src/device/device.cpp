@@ -1,6 +1,6 @@
 #include "device/device.hpp"
 
-#include "device/liveness.hpp"
+#include "device/failure_detector.hpp"
 #include "device/progress_thread.hpp"
 
 namespace sidewire {
@@ -10,9 +10,12 @@ Device::Device(Settings settings, Host host, TransportMaker make_transport, Node
       host_(std::move(host)),
       make_transport_(std::move(make_transport)),
       directory_(node, settings_.mode() == DeviceMode::ucx),
+      endpoints_([this] {
+          if (thread_) thread_->note_batch();
+      }),
       node_(self(), arena_, *this),
-      liveness_(std::make_unique<Liveness>(*this)) {
-    attach(ServiceId::liveness, liveness_.get());
+      failure_detector_(std::make_unique<FailureDetector>(*this)) {
+    attach(ServiceId::failure_detector, failure_detector_.get());
 }
 
 Device::~Device() = default;
@@ -20,15 +23,13 @@ Device::~Device() = default;
 void Device::stop() {
     thread_.reset();
     const Guard guard = lock();
-    unsent_.clear();
-    for (Peer* peer : connected_)
-        if (peer->remote) peer->outbox.reset();
+    endpoints_.close_remote();
     serving_.store(false);
     node_.flags().finalized = true;
     network_.reset();
 }
 
-bool Device::progress() {
+bool Device::progress() noexcept {
     const Guard guard = try_lock();
     note_attention();
     if (!guard) {
@@ -36,11 +37,16 @@ bool Device::progress() {
         sched_yield();
         return false;
     }
-    push_all();
-    const bool moved = network_ ? poll_eagerly() : poll();
-    if (node_.awaits_answers()) node_.wake_if_idle(Clock::now());
-    if (++progress_calls_ % 64 == 0) watch_for_stalls();
-    return moved;
+    try {
+        push_all();
+        const bool moved = network_ ? poll_eagerly() : poll();
+        if (node_.awaits_answers()) node_.wake_if_idle(Clock::now());
+        if (++progress_calls_ % 64 == 0) failure_detector_->check_endpoints();
+        return moved;
+    } catch (const std::exception& error) {
+        disconnect_all(error);
+        return false;
+    }
 }
 
 // A turn of the host's loop takes several polls' time, so for a while after traffic we take the larger share.
@@ -49,17 +55,6 @@ bool Device::poll_eagerly() {
     for (int extra = 0; extra < 32 && eager_polls_ > 0 && !moved; ++extra, --eager_polls_) moved = poll();
     if (moved) eager_polls_ = 128;
     return moved;
-}
-
-// A request is waited for in the host, where no wait of ours would look for a loss.
-void Device::watch_for_stalls() {
-    const auto now = Clock::now();
-    if (now < next_stall_check_) return;
-    next_stall_check_ = now + std::chrono::seconds(1);
-    bool stalled = false;
-    for (Peer* peer : connected_)
-        stalled |= peer->outbox && peer->outbox->stalled() && !peer->lost.load(std::memory_order_relaxed);
-    if (stalled) look_for_losses();
 }
 
 void Device::progress_with_host() {
@@ -94,7 +89,7 @@ std::vector<std::unique_ptr<Request>> Device::reap() {
 
 void Device::activate(ServiceId id) {
     active_ |= 1U << static_cast<unsigned>(id);
-    if (thread_) thread_->rouse();
+    if (thread_) thread_->wake();
 }
 
 Network& Device::network() {
@@ -102,18 +97,12 @@ Network& Device::network() {
     const auto find_peer = [this](ProcessId id) { return directory_.find(id); };
     network_ = std::make_unique<Network>(self().id, settings_, static_cast<Receiver&>(*this), find_peer,
                                          make_transport_);
-    if (thread_) thread_->rouse();
+    if (thread_) thread_->wake();
     return *network_;
 }
 
-Outbox& Device::connect(Peer& peer) {
-    const auto list = [this](Outbox& outbox) {
-        unsent_.push_back(&outbox);
-        if (thread_) thread_->note_batch();
-    };
-    peer.outbox = std::make_unique<Outbox>(peer.remote ? network().connect(peer) : node_.connect(peer), list);
-    connected_.push_back(&peer);
-    return *peer.outbox;
+Endpoint& Device::connect(Peer& peer) {
+    return endpoints_.add(peer, peer.remote ? network().connect(peer) : node_.connect(peer));
 }
 
 bool Device::poll() {
@@ -126,55 +115,43 @@ bool Device::poll() {
     return std::exchange(service_moved_, false) || moved;
 }
 
-void Device::push_all() {
-    while (!unsent_.empty()) {
-        Outbox* outbox = unsent_.back();
-        unsent_.pop_back();
-        outbox->push_listed();
-    }
-}
-
-void Device::probe(Peer& peer) {
-    if (&peer == &self() || peer.lost.load(std::memory_order_relaxed)) return;
-    if (peer.neighbour == nullptr) {
-        if (network_ && !peer.address.empty()) network_->transport().probe(peer);
-    } else if (!peer.neighbour->arena().owner_lives()) {
-        lost(peer, "its process has ended");
-    }
-}
-
-void Device::look_for_losses() {
-    const auto now = Clock::now();
-    if (now < next_loss_check_) return;
-    next_loss_check_ = now + std::chrono::milliseconds(900);
-    for (Peer* peer : node_.neighbours()) probe(*peer);
-    if (network_) network_->transport().check_links();
-}
+void Device::found_neighbour(Peer& peer) { failure_detector_->watch(*peer.neighbour); }
 
 bool Device::admits(ServiceId service, ByteView request) const {
     const auto id = static_cast<std::size_t>(service);
     return id >= service_count || services_[id] == nullptr || services_[id]->admits(request);
 }
 
-bool Device::serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) {
+bool Device::serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) try {
     if (request.empty() && reply.empty()) return true;
     const auto id = static_cast<std::size_t>(service);
     return id < service_count && services_[id] != nullptr && services_[id]->serve(from, request, reply);
+} catch (const std::exception& error) {
+    // A connection disconnects by itself. A ring must get past the packet, so that is refused.
+    if (from.remote) throw;
+    node_.disconnect(from, loss_reason("a packet of its could not be served", error));
+    return false;
 }
 
 void Device::answered(Peer& by, bool accepted, ByteView reply) {
-    const PacketNumber packet = by.outbox->count_answer();
+    const PacketNumber packet = endpoints_.find(by)->outbox.count_answer();
     for (Service* service : services_)
         if (service != nullptr) service->answered(by, packet, accepted, reply);
 }
 
-void Device::lost(Peer& peer, const std::string& why) {
-    if (!losses_.emplace(&peer, why).second) return;
-    peer.lost.store(true, std::memory_order_relaxed);
+void Device::lost(Peer& peer, const std::string& why) noexcept {
+    if (peer.lost.exchange(true, std::memory_order_relaxed)) return;
+    best_effort([&] { failure_detector_->record_loss(peer, why); });
     // No link to a lost peer opens another packet, so whatever is tried from here on fails at once.
-    if (peer.outbox) peer.outbox->push();
+    best_effort([&] { push(peer); });
     for (Service* service : services_)
-        if (service != nullptr) service->lost(peer);
+        if (service != nullptr) best_effort([&] { service->lost(peer); });
+}
+
+void Device::disconnect_all(const std::exception& cause) noexcept {
+    const std::string why = loss_reason("this process could not make progress", cause);
+    for (Peer* peer : node_.neighbours()) node_.disconnect(*peer, why);
+    if (network_) network_->disconnect_all(why);
 }
 
 }  // namespace sidewire

@@ -2,9 +2,9 @@
 
 #include <array>
 #include <mutex>
-#include <unordered_map>
 
 #include "base/settings.hpp"
+#include "device/channel/endpoint.hpp"
 #include "device/directory.hpp"
 #include "device/host_progress.hpp"
 #include "device/network/network.hpp"
@@ -13,7 +13,7 @@
 
 namespace sidewire {
 
-class Liveness;
+class FailureDetector;
 class ProgressThread;
 
 // A layer's end of the channels. Called with the device's lock held, perhaps on the progress thread,
@@ -44,6 +44,8 @@ public:
 
     const Settings& settings() const { return settings_; }
     const Host& host() const { return host_; }
+    // For windows that are made from now on. Until then, only one thread at a time has been calling.
+    void allow_threads() { host_.threads = true; }
     HostProgress& host_progress() { return host_progress_; }
     Arena& arena() { return arena_; }
     Directory& directory() { return directory_; }
@@ -57,7 +59,7 @@ public:
     Guard try_lock() { return {lock_, std::try_to_lock}; }
 
     // For the host's progress loop, and for calls that a program may spin on; true if anything happened.
-    bool progress();
+    bool progress() noexcept;
     // Drives the host as well, and lets others have the core if it is shared.
     void progress_with_host();
     // From here on, other ranks may send to this one at any time.
@@ -84,7 +86,11 @@ public:
     // Loads UCX on first use.
     Network& network();
     Network* network_if_any() { return network_.get(); }
-    Outbox& outbox(Peer& peer) { return peer.outbox ? *peer.outbox : connect(peer); }
+    EndpointTable& endpoints() { return endpoints_; }
+    Outbox& outbox(Peer& peer) {
+        Endpoint* endpoint = endpoints_.find(peer);
+        return (endpoint != nullptr ? *endpoint : connect(peer)).outbox;
+    }
 
     // Serves what has arrived; true if anything had.
     bool poll();
@@ -95,9 +101,12 @@ public:
         if (moved) note_attention();
         return moved;
     }
-    // Sends every open batch.
-    void push_all();
-    bool has_sends_pending() const { return !unsent_.empty() || node_.awaits_answers(); }
+    // Sends the peer's open batch, if there is one.
+    void push(const Peer& peer) {
+        if (Endpoint* endpoint = endpoints_.find(peer)) endpoint->outbox.push();
+    }
+    void push_all() { endpoints_.push_all(); }
+    bool has_sends_pending() const { return endpoints_.has_unsent() || node_.awaits_answers(); }
     bool active() const { return active_ != 0; }
     // For a service whose advance got further, so that the poll counts as one in which something happened.
     void note_movement() { service_moved_ = true; }
@@ -105,18 +114,16 @@ public:
     void note_attention() { attention_.store(attention() + 1, std::memory_order_relaxed); }
     std::uint64_t attention() const { return attention_.load(std::memory_order_relaxed); }
 
-    // Looks for signs that the peer has died; Peer::lost may follow now or later.
-    void probe(Peer& peer);
-    // The same for every neighbour and every connection, at most about once a second.
-    void look_for_losses();
-    Liveness& liveness() { return *liveness_; }
-    std::string why_lost(const Peer& peer) const { return losses_.at(&peer); }
-    void lost(Peer& peer, const std::string& why) override;
+    FailureDetector& failure_detector() { return *failure_detector_; }
+    void lost(Peer& peer, const std::string& why) noexcept override;
+    // For an exception in a poll that has no caller to take it, and no one peer to blame. Any packet may have
+    // been dropped, so all peers are lost and told so, and what is pending on either side fails.
+    void disconnect_all(const std::exception& cause) noexcept;
 
 private:
-    Outbox& connect(Peer& peer);
+    Endpoint& connect(Peer& peer);
     bool poll_eagerly();
-    void watch_for_stalls();
+    void found_neighbour(Peer& peer) override;
     bool admits(ServiceId service, ByteView request) const override;
     bool serve(Peer& from, ServiceId service, ByteView request, ByteSpan reply) override;
     void answered(Peer& by, bool accepted, ByteView reply) override;
@@ -133,16 +140,12 @@ private:
     std::array<Service*, service_count> services_{};
     Arena arena_;
     Directory directory_;
-    std::vector<Peer*> connected_;  // those with an outbox
-    std::unordered_map<const Peer*, std::string> losses_;
-    std::vector<Outbox*> unsent_;
+    EndpointTable endpoints_;
     FinishedRequests finished_;
     Node node_;
-    std::unique_ptr<Liveness> liveness_;
+    std::unique_ptr<FailureDetector> failure_detector_;
     unsigned progress_calls_ = 0;
     int eager_polls_ = 0;
-    Clock::time_point next_stall_check_{};
-    Clock::time_point next_loss_check_{};
     std::unique_ptr<Network> network_;
     std::unique_ptr<ProgressThread> thread_;
 };

@@ -4,13 +4,14 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "device/channel/peer.hpp"
 
 namespace sidewire {
 
-// Who some processes are and how to reach them. A address table lies in an arena and never changes once it is
-// filled, so that one copy serves all the ranks of a node.
+// Who some processes are and how to reach them. An address table lies in an arena and never changes once it
+// is filled, so that one copy serves all the ranks of a node.
 class AddressTable {
 public:
     struct Entry {

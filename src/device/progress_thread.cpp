@@ -17,13 +17,13 @@ namespace {
 using namespace std::chrono_literals;
 
 // Requests come in bursts, and waking costs about this much.
-constexpr auto linger_time = 40us;
+constexpr auto idle_poll_time = 40us;
 // How soon the thread notices that the program has stopped polling the network.
 constexpr auto watch_interval = 500us;
 // How often it looks after a service that waits for something that sends no packet.
 constexpr auto service_interval = 100us;
 
-// How often it sends what the program has issued and then left lying.
+// How often it sends what the program has issued but not flushed.
 constexpr auto batch_interval = 500us;
 
 // Since Linux 6.12, a short slice lets a waking thread take the core from a busy one at once.
@@ -56,14 +56,14 @@ std::size_t stack_bytes() {
 
 }  // namespace
 
-struct ProgressThread::Nap {
+struct ProgressThread::SleepPlan {
     std::optional<std::chrono::nanoseconds> limit;
-    int network = -1;         // the descriptor to wake on, if any
-    bool on_messages = true;  // not while unread ones would end the nap at once
+    int network = -1;                 // the descriptor to wake on, if any
+    bool on_control_messages = true;  // not while unread ones would end the sleep at once
 };
 
 ProgressThread::ProgressThread(Device& device)
-    : device_(device), bell_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd")) {
+    : device_(device), wake_event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd")) {
     const SignalsBlocked blocked;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -79,22 +79,22 @@ ProgressThread::ProgressThread(Device& device)
 
 ProgressThread::~ProgressThread() {
     stopping_ = true;
-    eventfd_write(bell_.get(), 1);
+    eventfd_write(wake_event_.get(), 1);
     pthread_join(thread_, nullptr);
 }
 
-void ProgressThread::rouse() {
-    roused_ = true;
-    ring_bell();
+void ProgressThread::wake() {
+    woken_ = true;
+    interrupt_sleep();
 }
 
 void ProgressThread::note_batch() {
     batch_opened_ = true;
-    ring_bell();
+    interrupt_sleep();
 }
 
-void ProgressThread::ring_bell() {
-    if (std::exchange(napping_untimed_, false)) eventfd_write(bell_.get(), 1);
+void ProgressThread::interrupt_sleep() {
+    if (std::exchange(sleeps_untimed_, false)) eventfd_write(wake_event_.get(), 1);
 }
 
 void ProgressThread::run() {
@@ -104,24 +104,31 @@ void ProgressThread::run() {
     while (!stopping_) {
         const std::uint64_t before = std::exchange(attention, device_.attention());
         const bool program_polls = attention != before;
-        if (look() && !program_polls) linger(attention);
-        send_leftovers(program_polls);
-        sleep(plan_nap(program_polls));
+        try {
+            if (try_poll() && !program_polls) poll_until_idle(attention);
+            send_open_batches(program_polls);
+            sleep(plan_sleep(program_polls));
+        } catch (const std::exception& error) {
+            Device::Guard guard = device_.lock();
+            device_.disconnect_all(error);
+            guard.unlock();
+            sleep({watch_interval, -1, false});  // in case the cause persists
+        }
         count(Counter::thread_wakeups);
     }
 }
 
 // The lock's holder is polling already, or about to let go, so the thread never waits for it.
-bool ProgressThread::look() {
+bool ProgressThread::try_poll() {
     const Device::Guard guard = device_.try_lock();
     if (!guard) return false;
-    napping_untimed_ = false;
-    if (std::exchange(has_messages_, false)) device_.node().read_messages();
+    sleeps_untimed_ = false;
+    if (std::exchange(control_pending_, false)) device_.node().read_control_messages();
     return device_.poll();
 }
 
 // MPI promises nothing before a flush, but programs do issue an operation and then wait for its effect.
-void ProgressThread::send_leftovers(bool program_polls) {
+void ProgressThread::send_open_batches(bool program_polls) {
     Device::Guard guard = device_.try_lock();
     if (!guard) return;
     device_.push_all();
@@ -135,53 +142,53 @@ void ProgressThread::send_leftovers(bool program_polls) {
     }
 }
 
-void ProgressThread::linger(std::uint64_t attention) {
-    const auto patience = device_.oversubscribed() ? 0us : linger_time;
+void ProgressThread::poll_until_idle(std::uint64_t attention) {
+    const auto idle_limit = device_.oversubscribed() ? 0us : idle_poll_time;
     auto last_request = Clock::now();
     while (!stopping_ && device_.attention() == attention) {
-        if (look())
+        if (try_poll())
             last_request = Clock::now();
-        else if (Clock::now() - last_request >= patience)
+        else if (Clock::now() - last_request >= idle_limit)
             return;
     }
 }
 
-ProgressThread::Nap ProgressThread::plan_nap(bool program_polls) {
-    Nap nap;
+ProgressThread::SleepPlan ProgressThread::plan_sleep(bool program_polls) {
+    SleepPlan plan;
     const Device::Guard guard = device_.try_lock();
-    if (!guard) return {has_messages_ ? service_interval : watch_interval, -1, !has_messages_};
-    if (has_messages_) return {0ns};
+    if (!guard) return {control_pending_ ? service_interval : watch_interval, -1, !control_pending_};
+    if (control_pending_) return {0ns};
     if (Network* network = device_.network_if_any()) {
         // A thread armed on the network more than doubles the latency of one that polls it.
         if (program_polls)
-            nap.limit = watch_interval;
+            plan.limit = watch_interval;
         else if (network->transport().arm())
-            nap.network = network->transport().descriptor();
+            plan.network = network->transport().descriptor();
         else
             return {0ns};
     }
-    // Work that came and went is likely to come again, and would pay for ringing the bell each time.
-    if (std::exchange(roused_, false) || device_.active())
-        nap.limit = program_polls ? watch_interval : service_interval;
-    if ((std::exchange(batch_opened_, false) || device_.has_sends_pending()) && !nap.limit)
-        nap.limit = batch_interval;
-    napping_untimed_ = !nap.limit;
-    return nap;
+    // Work that came and went is likely to come again, and would pay for a wake-up each time.
+    if (std::exchange(woken_, false) || device_.active())
+        plan.limit = program_polls ? watch_interval : service_interval;
+    if ((std::exchange(batch_opened_, false) || device_.has_sends_pending()) && !plan.limit)
+        plan.limit = batch_interval;
+    sleeps_untimed_ = !plan.limit;
+    return plan;
 }
 
 // No wake-up is lost: a neighbour that waits for an answer keeps looking at thread_asleep.
-void ProgressThread::sleep(const Nap& nap) {
-    pollfd events[] = {{nap.on_messages ? device_.node().descriptor() : -1, POLLIN, 0},
-                       {bell_.get(), POLLIN, 0},
-                       {nap.network, POLLIN, 0}};
-    const timespec limit{0, nap.limit.value_or(0ns).count()};
+void ProgressThread::sleep(const SleepPlan& plan) {
+    pollfd events[] = {{plan.on_control_messages ? device_.node().descriptor() : -1, POLLIN, 0},
+                       {wake_event_.get(), POLLIN, 0},
+                       {plan.network, POLLIN, 0}};
+    const timespec limit{0, plan.limit.value_or(0ns).count()};
     std::atomic<bool>& asleep = device_.node().flags().thread_asleep;
-    asleep = nap.on_messages;
-    ppoll(events, std::size(events), nap.limit ? &limit : nullptr, nullptr);
+    asleep = plan.on_control_messages;
+    ppoll(events, std::size(events), plan.limit ? &limit : nullptr, nullptr);
     asleep = false;
-    has_messages_ |= events[0].revents != 0;
-    eventfd_t rings = 0;
-    if (events[1].revents != 0) eventfd_read(bell_.get(), &rings);
+    control_pending_ |= events[0].revents != 0;
+    eventfd_t wakeups = 0;
+    if (events[1].revents != 0) eventfd_read(wake_event_.get(), &wakeups);
 }
 
 }  // namespace sidewire

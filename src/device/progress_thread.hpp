@@ -17,26 +17,26 @@ public:
     ~ProgressThread();
 
     // Makes the thread look again at what it should sleep on. Needs the device's lock.
-    void rouse();
-    // Makes it see to it that an open batch is sent in the end. Needs the device's lock.
+    void wake();
+    // Makes it send an open batch, unless the program does so first. Needs the device's lock.
     void note_batch();
 
 private:
-    struct Nap;
+    struct SleepPlan;
 
-    void ring_bell();
+    void interrupt_sleep();
     void run();
-    void send_leftovers(bool program_polls);
-    bool look();
-    void linger(std::uint64_t attention);
-    Nap plan_nap(bool program_polls);
-    void sleep(const Nap& nap);
+    void send_open_batches(bool program_polls);
+    bool try_poll();
+    void poll_until_idle(std::uint64_t attention);
+    SleepPlan plan_sleep(bool program_polls);
+    void sleep(const SleepPlan& plan);
 
     Device& device_;
-    Descriptor bell_;
-    bool has_messages_ = false;
-    bool napping_untimed_ = false;       // guarded by the device's lock
-    bool roused_ = false;                // likewise
+    Descriptor wake_event_;
+    bool control_pending_ = false;
+    bool sleeps_untimed_ = false;        // guarded by the device's lock
+    bool woken_ = false;                 // likewise
     bool batch_opened_ = false;          // likewise
     std::atomic<bool> stopping_{false};  // orders nothing
     pthread_t thread_{};

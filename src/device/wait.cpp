@@ -1,7 +1,6 @@
 #include "device/wait.hpp"
 
 #include "base/counters.hpp"
-#include "device/liveness.hpp"
 
 namespace sidewire {
 namespace {
@@ -12,46 +11,11 @@ using namespace std::chrono_literals;
 constexpr auto yield_after = 50us;
 // Threads are often bound to their rank's one core, and may be waiting for each other.
 constexpr auto yield_to_threads_after = 2us;
-constexpr auto probe_interval = 1s;
 // A wait for the whole team is for ranks that will poll when they come, so waking their threads only delays
 // them.
 constexpr auto wake_team_after = 200us;
 
-// On one node, every rank can see all losses for itself.
-void probe(Device& device, const WaitDependency& dependency, int rank) {
-    Peer& peer = dependency.team->peer(rank);
-    device.probe(peer);
-    if (dependency.whole_team && dependency.team->has_remote()) device.liveness().inquire(peer);
-}
-
 }  // namespace
-
-void require_alive(Device& device, const Peer& peer, int rank) {
-    if (peer.lost.load(std::memory_order_relaxed))
-        fail(ErrorClass::other, "rank ", rank, " is lost: ", device.why_lost(peer));
-}
-
-void require_all_alive(Device& device, const Team& team) {
-    std::vector<int> lost;
-    for (int rank = 0; device.liveness().knows_of_losses() && rank < team.size(); ++rank)
-        if (device.liveness().reported_lost(team.process(rank).id)) lost.push_back(rank);
-    // What this process has seen for itself comes first, as it says more.
-    for (const int rank : lost) require_alive(device, team.peer(rank), rank);
-    if (!lost.empty()) fail(ErrorClass::other, "rank ", lost[0], " is lost: another rank cannot reach it");
-}
-
-void Lookout::check(Device& device, const WaitDependency& dependency, Clock::time_point now) {
-    if (dependency.rank != any_rank)
-        require_alive(device, dependency.team->peer(dependency.rank), dependency.rank);
-    if (next_probe_ == Clock::time_point{}) next_probe_ = now + probe_interval;
-    if (now < next_probe_ || dependency.team == nullptr) return;
-    next_probe_ = now + probe_interval;
-    device.look_for_losses();
-    if (dependency.whole_team || dependency.rank == any_rank) require_all_alive(device, *dependency.team);
-    if (dependency.rank != any_rank) probe(device, dependency, dependency.rank);
-    if (dependency.ranks == nullptr) return;
-    for (const int rank : *dependency.ranks) probe(device, dependency, rank);
-}
 
 Waiting::~Waiting() {
     if (counting() && since_ != Clock::time_point{})
@@ -88,7 +52,7 @@ void Waiting::pause_slowly(Device::Guard& guard) {
 
 void Waiting::poll(Clock::time_point now) {
     // Checked first, so that the caller has seen whatever a rank sent before it was lost.
-    lookout_.check(device_, dependency_, now);
+    device_.failure_detector().check(dependency_, probe_timer_, now);
     device_.note_attention();
     device_.push_all();
     served_ |= device_.poll();

@@ -1,31 +1,8 @@
 #pragma once
 
-#include "device/team.hpp"
+#include "device/failure_detector.hpp"
 
 namespace sidewire {
-
-inline constexpr int any_rank = -1;
-
-// Whom a wait depends on, so that it ends in an error if they die.
-struct WaitDependency {
-    const Team* team;                         // null before there is one
-    int rank;                                 // the one that is waited for, or any_rank
-    bool whole_team = false;                  // that rank may itself be waiting for any other
-    const std::vector<int>* ranks = nullptr;  // with any_rank: those that are waited for, if it is known
-};
-
-// These throw if that rank, or any, is known to be lost. They need the device's lock.
-void require_alive(Device& device, const Peer& peer, int rank);
-void require_all_alive(Device& device, const Team& team);
-
-// Ends a wait in an error once a rank that it depends on is lost. Needs the device's lock.
-class Lookout {
-public:
-    void check(Device& device, const WaitDependency& dependency, Clock::time_point now);
-
-private:
-    Clock::time_point next_probe_{};
-};
 
 // What a thread does between two looks at what it waits for: serve, and, as time passes, wake
 // neighbours, drive the host, give way to others and look for lost ranks.
@@ -67,7 +44,7 @@ private:
     bool polls_host_ = device_.host_progress().busy();  // at every spin, as its own wait would
     Clock::time_point since_{};
     Clock::time_point idle_since_{};
-    Lookout lookout_;
+    ProbeTimer probe_timer_;
 };
 
 // `done` runs with the lock held if the guard holds it. The lock is let go at times in between.

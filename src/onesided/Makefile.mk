@@ -1,6 +1,7 @@
 libcore_la_SOURCES += \
 	src/onesided/access.cpp \
 	src/onesided/access.hpp \
+	src/onesided/interface.hpp \
 	src/onesided/order/order.cpp \
 	src/onesided/order/order.hpp \
 	src/onesided/order/store_order.hpp \

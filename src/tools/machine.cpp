@@ -14,7 +14,8 @@
 namespace sidewire {
 namespace {
 
-// UCX lists its resources as "#  resource 0 : md 0 dev 0 flags -- tcp/eth0".
+// No call of UCP's returns a context's resources, and UCT's list ignores UCX_TLS. Nothing is decided from
+// this text: it is only shown. A line reads "#  resource 0 : md 0 dev 0 flags -- tcp/eth0".
 std::string resources_of(ucp_context_h context) {
     char* buffer = nullptr;
     std::size_t length = 0;

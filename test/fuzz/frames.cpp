@@ -143,7 +143,7 @@ Input synchronisation() {
     script.message(
         {wire::Kind::notices, Op::no_op, Element::byte, 0, fixed_window, 0, sizeof(wire::Notice), 1},
         bytes_of(wire::Notice{3, 2}));
-    script.frame(ServiceId::liveness, Input(8), 512);
+    script.frame(ServiceId::failure_detector, Input(8), 512);
     const std::array ask_for_key{static_cast<Bytes>(dynamic_window) << 32, dynamic_address,
                                  dynamic_address + 8};
     script.frame(ServiceId::rdma, bytes_of(ask_for_key), 1024);

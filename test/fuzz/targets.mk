@@ -10,7 +10,7 @@ CXXFLAGS = -std=c++20 -O1 -gline-tables-only -MMD -MP -I$(top)/src $(sanitizers)
 libraries = ../.libs/libcore.a $(shell pkg-config --libs libhwy hwloc)
 
 decoder = fuzz.o datatype/layout.o datatype/segment.o datatype/wire_map.o
-server = device/liveness.o device/network/connection.o device/network/network.o \
+server = device/failure_detector.o device/network/connection.o device/network/network.o \
 	onesided/path/rdma.o onesided/target/perform.o onesided/target/server.o
 
 all: wire_map frames

@@ -46,10 +46,10 @@ static inline void check_sum(MPI_Comm comm) {
 static inline void check_collectives(MPI_Comm comm) {
     int one = 1, sum = 0;
     MPI_Request request;
+    check_sum(comm);  // Until then, nonblocking calls are the host's.
     MPI_Iallreduce(&one, &sum, 1, MPI_INT, MPI_SUM, comm, &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK_EQUAL(sum, size_of(comm));
-    check_sum(comm);
     MPI_Barrier(comm);
 }
 

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <exception>
 #include <span>
 #include <string>
 
@@ -25,7 +26,7 @@ using PacketNumber = std::uint64_t;
 inline constexpr Bytes packet_alignment = 8;
 
 // Who reads a packet at the other end.
-enum class ServiceId : std::uint8_t { onesided, collective, rdma, liveness };
+enum class ServiceId : std::uint8_t { onesided, collective, rdma, failure_detector };
 inline constexpr std::size_t service_count = 4;
 
 struct PacketHead {
@@ -63,9 +64,27 @@ public:
     // The answer to the oldest unanswered packet.
     virtual void answered(Peer& by, bool accepted, ByteView reply) = 0;
     virtual void lost(Peer& peer, const std::string& why) = 0;
+    // The peer's arena is mapped here from now on.
+    virtual void found_neighbour(Peer& /*peer*/) {}
 
 protected:
     ~Receiver() = default;
 };
+
+// For a step in giving up on a peer. Memory may have run out, and the steps that follow must still be taken.
+template <class Step>
+bool best_effort(Step step) noexcept try {
+    step();
+    return true;
+} catch (const std::exception&) {
+    return false;
+}
+
+// Why an exception has cost a peer. The fallback is short enough to need no allocation.
+inline std::string loss_reason(const char* what, const std::exception& cause) noexcept {
+    std::string why = "out of memory";
+    best_effort([&] { why = std::string(what) + ": " + cause.what(); });
+    return why;
+}
 
 }  // namespace sidewire

@@ -13,7 +13,7 @@ namespace sidewire {
 // Used with the device's lock held; a message must be written before that is released.
 class Outbox {
 public:
-    // `list` tells the device that there may be an open packet, until it calls push_listed.
+    // `list` tells its owner that there may be an open packet, until it calls push_listed.
     Outbox(std::unique_ptr<Link> link, std::function<void(Outbox&)> list)
         : link_(std::move(link)), limits_(link_->limits()), list_(std::move(list)) {}
 
@@ -46,7 +46,7 @@ public:
         return false;
     }
 
-    // For the device.
+    // For its owner.
     PacketNumber count_answer() { return ++answered_; }
     // Whether an answer is due, and none has come since the last call.
     bool stalled() {

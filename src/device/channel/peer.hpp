@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "device/channel/outbox.hpp"
+#include "device/channel/channel.hpp"
 
 namespace sidewire {
 
@@ -15,7 +15,8 @@ enum class ProcessId : std::uint64_t {};
 // Equal for processes that can share memory.
 enum class NodeId : std::uint64_t {};
 
-// A process that this one deals with, or this one itself. Lives as long as the device.
+// Who a process is and where to reach it; what is sent to it goes through an Endpoint. Lives as long as the
+// device.
 struct Peer {
     ProcessId id{};
     NodeId node{};
@@ -23,7 +24,6 @@ struct Peer {
     bool remote = false;      // reached through the network; SIDEWIRE_DEVICE=ucx makes neighbours so too
     std::atomic<bool> lost{false};   // orders nothing; the device's lock guards the rest
     Neighbour* neighbour = nullptr;  // if on this node
-    std::unique_ptr<Outbox> outbox;  // from first use
     ByteView address;                // if remote
 };
 

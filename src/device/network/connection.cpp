@@ -1,34 +1,31 @@
 #include "device/network/connection.hpp"
 
 #include <cstring>
-
-#include "base/error.hpp"
+#include <utility>
 
 namespace sidewire {
 namespace {
 
-// Each packet is charged its bytes and a fixed amount, which bounds their number as well.
-constexpr Bytes credit = Bytes{4} << 20;
-constexpr Bytes packet_charge = 4096;
-// For all peers together, so that sending to thousands at once does not take a credit's worth for each.
+// For all peers together, so that sending to thousands at once does not take a window's worth for each.
 constexpr Bytes most_in_frames = Bytes{64} << 20;
 
 }  // namespace
 
 ByteSpan Connection::open(Bytes least) {
     if (peer_.lost.load(std::memory_order_relaxed)) return {};
-    if (in_flight_ >= credit || network_.frames_.lent_bytes() >= most_in_frames) return {};
+    if (credits_.exhausted() || network_.frames_.lent_bytes() >= most_in_frames) return {};
     open_ = network_.frames_.take(least + sizeof(FrameHead));
     return {open_->data() + sizeof(FrameHead), open_->data() + open_->capacity};
 }
 
 bool Connection::send(const PacketHead& head) {
-    const Bytes cost = head.request_bytes + head.reply_bytes + packet_charge;
-    unanswered_.push({cost, head.reply_bytes});
-    in_flight_ += cost;
-    since_demand_ += cost;
-    const bool answer_now = head.answer_now || head.reply_bytes > 0 || since_demand_ >= credit / 4;
-    if (answer_now) since_demand_ = 0;
+    const Bytes bytes = head.request_bytes + head.reply_bytes;
+    unanswered_.push({credits_.cost(bytes), head.reply_bytes});
+    credits_.spend(bytes);
+    // Credit comes back with answers, so here it is the sender that asks for a batch of it.
+    credits_.accrue(bytes);
+    const bool answer_now = head.answer_now || head.reply_bytes > 0 || credits_.batch_is_due();
+    if (answer_now) credits_.take_batch();
 
     FrameHead frame{};
     frame.kind = FrameHead::Kind::request;
@@ -57,7 +54,7 @@ void Connection::arrived(const FrameHead& head, ByteView body) noexcept try {
     deliver(head, body);
     if (!early_.empty()) resume();
 } catch (const std::exception& error) {
-    give_up(error);
+    disconnect(error);
 }
 
 void Connection::resume() noexcept try {
@@ -65,11 +62,11 @@ void Connection::resume() noexcept try {
          next = early_.find(frames_delivered_)) {
         if (!admitted(next->second.head, next->second.body)) return;
         const Early early = std::move(early_.extract(next).mapped());
-        early_bytes_ -= std::ssize(early.body) + packet_charge;
+        credits_.release(std::ssize(early.body));
         deliver(early.head, early.body);
     }
 } catch (const std::exception& error) {
-    give_up(error);
+    disconnect(error);
 }
 
 bool Connection::admitted(const FrameHead& head, ByteView body) {
@@ -78,29 +75,26 @@ bool Connection::admitted(const FrameHead& head, ByteView body) {
     return false;
 }
 
-void Connection::give_up(const std::exception& cause) {
-    give_up(text("a frame of its could not be served: ", cause.what()));
+void Connection::disconnect(const std::exception& cause) noexcept {
+    disconnect(loss_reason("a frame of its could not be served", cause));
 }
 
-// The peer is told, as it would otherwise wait for ever for its answers.
-void Connection::give_up(const std::string& why) {
+void Connection::disconnect(const std::string& why) noexcept {
     FrameHead protest{};
     protest.kind = FrameHead::Kind::protest;
-    transmit(network_.frames_.take(sizeof protest), protest);
+    best_effort([&] { transmit(network_.frames_.take(sizeof protest), protest); });
     network_.receiver_.lost(peer_, why);
 }
 
 void Connection::hold(const FrameHead& head, ByteView body) {
-    // The peer's requests and the replies to ours are each bounded by a credit.
-    early_bytes_ += std::ssize(body) + packet_charge;
-    if (early_bytes_ > 4 * credit) return give_up();
+    if (!credits_.hold(std::ssize(body))) return disconnect();
     early_.emplace(head.sequence, Early{head, {body.begin(), body.end()}});
 }
 
 void Connection::deliver(const FrameHead& head, ByteView body) {
     ++frames_delivered_;
     if (peer_.lost.load(std::memory_order_relaxed)) return;
-    if (head.kind > FrameHead::Kind::refusal || !take_answers(head, body)) return give_up();
+    if (head.kind > FrameHead::Kind::refusal || !take_answers(head, body)) return disconnect();
     if (head.kind == FrameHead::Kind::request) serve(head, body);
 }
 
@@ -114,14 +108,14 @@ bool Connection::take_answers(const FrameHead& head, ByteView body) {
         const ByteView reply = own ? body : ByteView{};
         if (accepted && std::ssize(reply) != packet.reply_bytes) return false;
         unanswered_.pop();
-        in_flight_ -= packet.cost;
+        credits_.refund(packet.cost);
         network_.receiver_.answered(peer_, accepted, reply);
     }
     return true;
 }
 
 void Connection::serve(const FrameHead& head, ByteView request) {
-    if (head.reply_bytes > limits.packet) return give_up();
+    if (head.reply_bytes > limits.packet) return disconnect();
     FramePtr reply = network_.frames_.take(head.reply_bytes + sizeof head);
     const bool accepted = network_.receiver_.serve(peer_, head.service, request,
                                                    {reply->data() + sizeof head, head.reply_bytes});

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/fifo.hpp"
+#include "device/channel/credit_window.hpp"
 #include "device/network/network.hpp"
 
 namespace sidewire {
@@ -25,8 +26,14 @@ public:
     void arrived(const FrameHead& head, ByteView body) noexcept;
     // Delivers the frames that were held and whose turn has come.
     void resume() noexcept;
+    // Loses the peer, and tells it, as it would otherwise wait for ever for its answers.
+    void disconnect(const std::string& why = "it sent a malformed frame") noexcept;
 
 private:
+    // What is held is the peer's requests and the replies to ours, and either may overshoot by a packet.
+    static constexpr CreditTerms terms{
+        .window = 4 << 20, .overhead = 4096, .batch = 1 << 20, .most_held = 16 << 20};
+
     struct Unanswered {
         Bytes cost;
         Bytes reply_bytes;
@@ -42,23 +49,20 @@ private:
     void deliver(const FrameHead& head, ByteView body);
     bool take_answers(const FrameHead& head, ByteView body);
     void serve(const FrameHead& head, ByteView request);
-    void give_up(const std::exception& cause);
-    void give_up(const std::string& why = "it sent a malformed frame");
+    void disconnect(const std::exception& cause) noexcept;
 
     Network& network_;
     Peer& peer_;
+    CreditWindow<terms> credits_;
 
     FramePtr open_;
     std::uint32_t frames_sent_ = 0;
     std::uint32_t answered_ = 0;
     Fifo<Unanswered> unanswered_;
-    Bytes in_flight_ = 0;
-    Bytes since_demand_ = 0;
 
     std::uint32_t frames_delivered_ = 0;
     std::uint32_t served_ = 0;
     std::map<std::uint32_t, Early> early_;
-    Bytes early_bytes_ = 0;
 };
 
 }  // namespace sidewire

@@ -1,6 +1,7 @@
 #include "device/network/network.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "device/network/connection.hpp"
 
@@ -40,10 +41,18 @@ void Network::resume() {
     for (Connection* connection : std::exchange(held_, {})) connection->resume();
 }
 
+// A service that hears of a loss may connect to another peer, which reorders the table.
+void Network::disconnect_all(const std::string& why) noexcept {
+    for (std::size_t size = 0; std::exchange(size, connections_.size()) != connections_.size();)
+        for (const auto& [id, connection] : connections_) {
+            connection->disconnect(why);
+            if (connections_.size() != size) break;
+        }
+}
+
 Connection& Network::connection(Peer& peer) {
-    auto& connection = connections_[peer.id];
-    if (!connection) connection = std::make_unique<Connection>(*this, peer);
-    return *connection;
+    if (const auto known = connections_.find(peer.id); known != connections_.end()) return *known->second;
+    return *connections_.emplace(peer.id, std::make_unique<Connection>(*this, peer)).first->second;
 }
 
 void Network::arrived(ByteView frame) noexcept {
@@ -51,10 +60,15 @@ void Network::arrived(ByteView frame) noexcept {
     if (frame.size() < sizeof head) return;
     std::memcpy(&head, frame.data(), sizeof head);
     // Ranks learn of each other before either sends, so an unknown sender is not one of ours.
+    const ByteView body = frame.subspan(sizeof head);
     if (const auto known = connections_.find(head.from); known != connections_.end())
-        known->second->arrived(head, frame.subspan(sizeof head));
-    else if (Peer* peer = find_peer_(head.from); peer != nullptr && !peer->address.empty())
-        connection(*peer).arrived(head, frame.subspan(sizeof head));
+        return known->second->arrived(head, body);
+    Peer* peer = nullptr;
+    const bool connected = best_effort([&] {
+        peer = find_peer_(head.from);
+        if (peer != nullptr && !peer->address.empty()) connection(*peer).arrived(head, body);
+    });
+    if (!connected && peer != nullptr) receiver_.lost(*peer, "out of memory");
 }
 
 }  // namespace sidewire

@@ -21,6 +21,7 @@ public:
     std::unique_ptr<Link> connect(Peer& peer);
     // Offers again the packets that were not admitted.
     void resume();
+    void disconnect_all(const std::string& why) noexcept;
     Transport& transport() { return *transport_; }
 
 private:

@@ -19,6 +19,7 @@ public:
         arena,  // with the sender's memfd
         ring,   // the sender has made a ring to the receiver, at `place`
         wake,
+        disconnect,  // the sender has given up on the receiver, and will not answer it
     };
     struct Note {
         Kind kind;
@@ -35,7 +36,7 @@ public:
     explicit ControlSocket(ProcessId self);
 
     Outcome send(ProcessId to, Kind kind, Place place = nowhere, int file = -1);
-    // Letters from other users are dropped.
+    // Messages from other users are dropped.
     std::optional<Message> receive();
     int descriptor() const { return socket_.get(); }
 

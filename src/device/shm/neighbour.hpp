@@ -18,8 +18,8 @@ struct ProcessFlags {
     std::atomic<bool> finalized;  // so its end is no fault
     std::atomic<bool> serves;     // it answers packets whatever its program is doing
     std::atomic<bool> asked_to_serve;
-    alignas(
-        cache_line) std::atomic<bool> has_messages;  // set after a control message that is not a mere wake-up
+    // Set after any control message but a wake-up, so that a poll need not read the socket.
+    alignas(cache_line) std::atomic<bool> control_pending;
     alignas(cache_line) std::atomic<bool> thread_asleep;  // cleared by whoever wakes it
     alignas(cache_line) std::atomic<bool> attentive;      // the owner will soon poll, without being woken
 };

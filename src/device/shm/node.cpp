@@ -6,7 +6,8 @@
 #include <bit>
 #include <fstream>
 
-#include "device/shm/stall.hpp"
+#include "base/error.hpp"
+#include "base/spin_lock.hpp"
 
 namespace sidewire {
 namespace {
@@ -56,7 +57,10 @@ public:
         return true;
     }
 
-    bool collect() { return ring_.collect(peer_, node_.receiver_); }
+    bool collect() try { return ring_.collect(peer_, node_.receiver_); } catch (const std::exception& error) {
+        node_.disconnect(peer_, loss_reason("an answer of its could not be taken", error));
+        return true;
+    }
     bool waiting() const { return ring_.waiting() && !peer_.lost.load(std::memory_order_relaxed); }
 
     void wake_if_idle(Clock::time_point now) {
@@ -76,7 +80,7 @@ private:
         const Place place = node_.arena_.place_of(ring_.address());
         announced_ =
             node_.control_.send(peer_.id, ControlSocket::Kind::ring, place) == ControlSocket::Outcome::sent;
-        peer_.neighbour->flags().has_messages.store(true);
+        peer_.neighbour->flags().control_pending.store(true);
         return announced_;
     }
 
@@ -98,61 +102,80 @@ Node::Node(Peer& self, Arena& arena, Receiver& receiver)
     self.neighbour = &self_;
 }
 
-Node::~Node() { Stall::forget(this); }
-
 bool Node::greet(Peer& peer) {
     if (peer.neighbour != nullptr) return true;
-    read_messages();
-    Acquaintance& known = known_[peer.id];
-    known.peer = &peer;
-    if (!known.greeted) {
+    read_control_messages();
+    Handshake& handshake = handshakes_[peer.id];
+    handshake.peer = &peer;
+    if (!handshake.greeted) {
         const auto outcome =
             control_.send(peer.id, ControlSocket::Kind::arena, nowhere, arena_.view().file());
         if (outcome == ControlSocket::Outcome::gone)
             receiver_.lost(peer, "its socket on this node does not answer");
-        known.greeted = outcome == ControlSocket::Outcome::sent;
+        handshake.greeted = outcome == ControlSocket::Outcome::sent;
     }
-    if (known.unmappable)
-        fail(ErrorClass::other, "cannot take a neighbour's shared memory: raise the limit on open files");
-    if (known.greeted && known.arena) admit(peer, known);
+    if (!handshake.failure.empty()) fail(ErrorClass::other, handshake.failure);
+    if (handshake.greeted && handshake.arena) admit(peer, handshake);
     return peer.neighbour != nullptr;
 }
 
-void Node::admit(Peer& peer, Acquaintance& known) {
-    peer.neighbour = known.neighbour.get();
+void Node::admit(Peer& peer, Handshake& handshake) {
+    peer.neighbour = handshake.neighbour.get();
     neighbours_.push_back(&peer);
-    Stall::watch(this, *peer.neighbour);
+    receiver_.found_neighbour(peer);
     CPU_OR(&cpus_, &cpus_, &peer.neighbour->flags().cpus);
     oversubscribed_.store(std::ssize(neighbours_) >= CPU_COUNT(&cpus_), std::memory_order_relaxed);
 }
 
 std::unique_ptr<Link> Node::connect(Peer& peer) { return std::make_unique<RingLink>(*this, peer); }
 
-void Node::read_messages() {
-    flags().has_messages.store(false);
+void Node::disconnect(Peer& peer, const std::string& why) noexcept {
+    if (peer.lost.load(std::memory_order_relaxed)) return;
+    control_.send(peer.id, ControlSocket::Kind::disconnect);
+    if (peer.neighbour != nullptr) peer.neighbour->flags().control_pending.store(true);
+    receiver_.lost(peer, why);
+}
+
+void Node::read_control_messages() {
+    flags().control_pending.store(false);
     while (auto message = control_.receive()) {
         if (message->note.kind == ControlSocket::Kind::wake) continue;
-        Acquaintance& known = known_[message->note.from];
-        if (message->note.kind == ControlSocket::Kind::arena && !known.arena) {
-            known.unmappable = !message->file;
-            if (known.unmappable) continue;
-            known.arena = std::make_unique<ArenaView>(std::move(message->file), false);
-            known.neighbour = std::make_unique<Neighbour>(*known.arena, message->pid);
-        } else if (message->note.kind == ControlSocket::Kind::ring && known.peer != nullptr && known.arena) {
-            incoming_.emplace_back(known.arena->get<Ring>(message->note.place), *known.peer);
+        Handshake& handshake = handshakes_[message->note.from];
+        try {
+            handle(*message, handshake);
+        } catch (const std::exception& error) {
+            handshake.failure = loss_reason("cannot take a neighbour's shared memory", error);
+            // Before it is a neighbour, greet reports the failure, and wire-up tells all ranks.
+            if (handshake.peer != nullptr && handshake.peer->neighbour != nullptr)
+                disconnect(*handshake.peer, handshake.failure);
         }
     }
 }
 
+void Node::handle(ControlSocket::Message& message, Handshake& handshake) {
+    const ControlSocket::Kind kind = message.note.kind;
+    if (kind == ControlSocket::Kind::arena && !handshake.arena) {
+        if (!message.file) fail(ErrorClass::other, "raise the limit on open files");
+        auto arena = std::make_unique<ArenaView>(std::move(message.file), false);
+        handshake.neighbour = std::make_unique<Neighbour>(*arena, message.pid);
+        handshake.arena = std::move(arena);
+        handshake.failure.clear();
+    } else if (kind == ControlSocket::Kind::ring && handshake.peer != nullptr && handshake.arena) {
+        incoming_.emplace_back(handshake.arena->get<Ring>(message.note.place), *handshake.peer);
+    } else if (kind == ControlSocket::Kind::disconnect && handshake.peer != nullptr) {
+        receiver_.lost(*handshake.peer, "it could not take a packet of ours");
+    }
+}
+
 bool Node::poll() {
-    if (flags().has_messages.load(std::memory_order_relaxed)) [[unlikely]]
-        read_messages();
+    if (flags().control_pending.load(std::memory_order_relaxed)) [[unlikely]]
+        read_control_messages();
     const bool served = serve_rings();
     return collect_answers() || served;
 }
 
 void Node::serve_backlog() {
-    if (flags().has_messages.load()) read_messages();
+    if (flags().control_pending.load()) read_control_messages();
     for (std::size_t turn = 0; turn < Ring::cell_count && serve_rings(); ++turn) continue;
 }
 

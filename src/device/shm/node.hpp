@@ -10,18 +10,19 @@
 
 namespace sidewire {
 
-// Equal for the processes that can reach each other's control.
+// Equal for the processes that can reach each other's control sockets.
 NodeId this_node();
 
 // This process's dealings with the others on its node. Used with the device's lock held.
 class Node {
 public:
     Node(Peer& self, Arena& arena, Receiver& receiver);
-    ~Node();
 
     // One step of swapping arenas with a peer, who must do the same; true once it is a neighbour.
     bool greet(Peer& peer);
     std::unique_ptr<Link> connect(Peer& peer);
+    // Loses the peer, and tells it, as it would otherwise wait for ever for its answers.
+    void disconnect(Peer& peer, const std::string& why) noexcept;
 
     // Serves requests and collects answers; true if there were any.
     bool poll();
@@ -38,7 +39,7 @@ public:
 
     // For the progress thread, which sleeps on the descriptor.
     int descriptor() const { return control_.descriptor(); }
-    void read_messages();
+    void read_control_messages();
     ProcessFlags& flags() { return self_.flags(); }
 
     // Whether the processes known on this node outnumber their cores. Needs no lock.
@@ -46,15 +47,17 @@ public:
 
 private:
     class RingLink;
-    struct Acquaintance {
+    // The exchange of arenas with one process.
+    struct Handshake {
         Peer* peer = nullptr;  // once we have learnt of it; its control message may come first
         bool greeted = false;
-        bool unmappable = false;
+        std::string failure;  // why its arena cannot be mapped
         std::unique_ptr<ArenaView> arena;
         std::unique_ptr<Neighbour> neighbour;
     };
 
-    void admit(Peer& peer, Acquaintance& known);
+    void admit(Peer& peer, Handshake& handshake);
+    void handle(ControlSocket::Message& message, Handshake& handshake);
     bool serve_rings();
     bool collect_answers();
 
@@ -62,7 +65,7 @@ private:
     Receiver& receiver_;
     Neighbour self_;
     ControlSocket control_;
-    std::unordered_map<ProcessId, Acquaintance> known_;
+    std::unordered_map<ProcessId, Handshake> handshakes_;
     std::vector<RingReceiver> incoming_;
     std::size_t last_served_ = 0;     // in incoming_
     std::vector<RingLink*> waiting_;  // the links with unanswered packets

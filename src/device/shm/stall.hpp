@@ -6,8 +6,6 @@
 namespace sidewire {
 
 enum class ProcessId : std::uint64_t;
-class Neighbour;
-class Node;
 
 // Thrown by a Stall. Whoever knows the window can name the rank.
 class NeighbourDied : public Error {
@@ -21,11 +19,8 @@ public:
 // not record its holder, so the wait fails once it has lasted a second and any neighbour has died.
 class Stall {
 public:
+    // Defined with the FailureDetector, which gives the verdict.
     void pause();
-
-    // Thread-safe. The node says which neighbours there are.
-    static void watch(const Node* node, Neighbour& neighbour);
-    static void forget(const Node* node);
 
 private:
     Backoff backoff_;

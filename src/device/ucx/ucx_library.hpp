@@ -17,6 +17,7 @@ namespace sidewire {
     ROW(ucp_ep_create)                  \
     ROW(ucp_ep_flush_nbx)               \
     ROW(ucp_ep_print_info)              \
+    ROW(ucp_ep_query)                   \
     ROW(ucp_ep_rkey_unpack)             \
     ROW(ucp_get_nbx)                    \
     ROW(ucp_get_version_string)         \

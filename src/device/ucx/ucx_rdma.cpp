@@ -1,7 +1,10 @@
 #include "device/ucx/ucx_rdma.hpp"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 #include <sstream>
 
 namespace sidewire {
@@ -41,6 +44,55 @@ private:
     bool worked_ = true;
 };
 
+bool is_rdma_transport(std::string_view name) {
+    return name.starts_with("rc_") || name.starts_with("dc_") || name == "srd" || name == "ugni_rdma";
+}
+
+// ucp_ep_attr_t as far as its `transports`. The UCX that is loaded may have that field although the headers
+// of this build do not, and UCX only ever appends to the structure.
+struct TransportQuery {
+    struct Entry {
+        const char* transport;
+        const char* device;
+    };
+    static constexpr std::uint64_t transports_field = 1U << 3;
+
+    std::uint64_t field_mask;
+    char name[UCP_ENTITY_NAME_MAX];
+    sockaddr_storage local_sockaddr;
+    sockaddr_storage remote_sockaddr;
+    Entry* entries;
+    unsigned count;
+    std::size_t entry_size;
+};
+static_assert(offsetof(TransportQuery, remote_sockaddr) == offsetof(ucp_ep_attr_t, remote_sockaddr));
+
+// Nothing if this UCX does not know the field, and so leaves the entries alone.
+std::optional<bool> query_rdma_lane(ucp_ep_h endpoint) {
+    std::array<TransportQuery::Entry, 64> lanes{};
+    TransportQuery query{};
+    query.field_mask = TransportQuery::transports_field;
+    query.entries = lanes.data();
+    query.count = lanes.size();
+    query.entry_size = sizeof lanes[0];
+    const ucs_status_t status = ucx().ucp_ep_query(endpoint, reinterpret_cast<ucp_ep_attr_t*>(&query));
+    if (status != UCS_OK || lanes[0].transport == nullptr) return std::nullopt;
+    return std::ranges::any_of(lanes, [](const TransportQuery::Entry& lane) {
+        return lane.transport != nullptr && is_rdma_transport(lane.transport);
+    });
+}
+
+std::string describe(ucp_ep_h endpoint) {
+    char* printed = nullptr;
+    std::size_t length = 0;
+    FILE* stream = open_memstream(&printed, &length);
+    if (stream == nullptr) throw std::bad_alloc();
+    ucx().ucp_ep_print_info(endpoint, stream);
+    std::fclose(stream);
+    const std::unique_ptr<char, void (*)(void*)> owner(printed, std::free);
+    return {printed, length};
+}
+
 }  // namespace
 
 Registration ucx_register(const UcxContext& context, ByteSpan memory) {
@@ -78,24 +130,20 @@ void ucx_copy(ucp_ep_h endpoint, RemoteCopy copy) {
     copying->end_part(UCS_OK);
 }
 
-std::string ucx_describe(ucp_ep_h endpoint) {
-    char* printed = nullptr;
-    std::size_t length = 0;
-    FILE* stream = open_memstream(&printed, &length);
-    if (stream == nullptr) throw std::bad_alloc();
-    ucx().ucp_ep_print_info(endpoint, stream);
-    std::fclose(stream);
-    const std::unique_ptr<char, void (*)(void*)> owner(printed, std::free);
-    return {printed, length};
+bool ucx_has_rdma_lane(ucp_ep_h endpoint) {
+    const std::optional<bool> answer = query_rdma_lane(endpoint);
+    return answer ? *answer : describes_rdma_lane(describe(endpoint));
 }
 
 // A lane's line reads "lane[0]:  2:rc_mlx5/mlx5_0:1.0 md[4] -> ...".
 bool describes_rdma_lane(std::string_view description) {
     std::istringstream lines{std::string(description)};
     for (std::string line; std::getline(lines, line);) {
-        if (line.find("lane[") == std::string::npos) continue;
-        for (const char* transport : {":rc_", ":dc_", ":srd/", ":ugni_rdma/"})
-            if (line.find(transport) != std::string::npos) return true;
+        const std::size_t lane = line.find("lane[");
+        if (lane == std::string::npos) continue;
+        const std::size_t slash = line.find('/', lane);
+        const std::size_t start = line.rfind(':', slash) + 1;
+        if (is_rdma_transport(std::string_view(line).substr(start, slash - start))) return true;
     }
     return false;
 }

@@ -9,8 +9,9 @@ namespace sidewire {
 Registration ucx_register(const UcxContext& context, ByteSpan memory);
 void ucx_copy(ucp_ep_h endpoint, RemoteCopy copy);
 
-// UCX 1.13 tells of an endpoint's transports only in the description that it prints.
-std::string ucx_describe(ucp_ep_h endpoint);
+// Whether one of the endpoint's transports does RDMA in hardware.
+bool ucx_has_rdma_lane(ucp_ep_h endpoint);
+// The same from ucp_ep_print_info's text, which is all that UCX 1.13 offers.
 bool describes_rdma_lane(std::string_view description);
 
 }  // namespace sidewire

@@ -2,8 +2,10 @@
 
 #include <sched.h>
 
+#include <exception>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/signals.hpp"
@@ -45,7 +47,7 @@ public:
     bool has_rdma(Peer& peer) override;
     Registration register_memory(ByteSpan memory) override { return ucx_register(context_, memory); }
     void copy(Peer& peer, RemoteCopy copy) override { ucx_copy(endpoint(peer).usable(), std::move(copy)); }
-    bool arm() override { return failed_.empty() && ucx_.ucp_worker_arm(worker_.get()) == UCS_OK; }
+    bool arm() override { return !has_failures_ && ucx_.ucp_worker_arm(worker_.get()) == UCS_OK; }
     int descriptor() const override { return descriptor_; }
 
 private:
@@ -55,12 +57,13 @@ private:
         ucp_ep_h handle = nullptr;
         ucs_status_t status = UCS_OK;
         std::optional<bool> has_rdma{};
+        bool reported = false;
 
         ucp_ep_h usable() const { return status == UCS_OK ? handle : nullptr; }
         void fail(ucs_status_t cause) {
             if (status != UCS_OK) return;
             status = cause;
-            transport->failed_.push_back(this);
+            transport->has_failures_ = true;
         }
     };
 
@@ -77,7 +80,8 @@ private:
     bool closing_ = false;
     int unfinished_sends_ = 0;
     std::unordered_map<const Peer*, Endpoint> endpoints_;
-    std::vector<Endpoint*> failed_;  // and not yet reported
+    bool has_failures_ = false;    // that poll has yet to report
+    std::exception_ptr deferred_;  // from a callback, for poll to throw
     // Destroying the worker may call back, so it goes before all of the above.
     UcxContext context_ = make_ucx_context(listener_.settings());
     UcxWorker worker_ = make_ucx_worker(context_.get());
@@ -123,16 +127,25 @@ void UcxTransport::close(ucp_ep_h handle) {
 
 bool UcxTransport::poll() {
     const bool moved = ucx_.ucp_worker_progress(worker_.get()) != 0;
-    if (failed_.empty()) [[likely]]
+    if (!has_failures_) [[likely]]
         return moved;
     report_failures();
     return true;
 }
 
 void UcxTransport::report_failures() {
-    for (const Endpoint* endpoint : std::exchange(failed_, {}))
-        listener_.failed(*endpoint->peer, text("its process has ended or cannot be reached (UCX: ",
-                                               ucx_.ucs_status_string(endpoint->status), ')'));
+    if (deferred_) std::rethrow_exception(std::exchange(deferred_, nullptr));
+    // The listener may make endpoints, so it is not called during the pass over them.
+    std::vector<std::pair<Endpoint*, std::string>> failures;
+    for (auto& [peer, endpoint] : endpoints_)
+        if (endpoint.status != UCS_OK && !endpoint.reported)
+            failures.emplace_back(&endpoint, text("its process has ended or cannot be reached (UCX: ",
+                                                  ucx_.ucs_status_string(endpoint.status), ')'));
+    has_failures_ = false;
+    for (const auto& [endpoint, why] : failures) {
+        endpoint->reported = true;
+        listener_.failed(*endpoint->peer, why);
+    }
 }
 
 UcxTransport::Endpoint& UcxTransport::endpoint(Peer& peer) {
@@ -157,7 +170,7 @@ UcxTransport::Endpoint& UcxTransport::endpoint(Peer& peer) {
 
 bool UcxTransport::has_rdma(Peer& peer) {
     Endpoint& to = endpoint(peer);
-    if (!to.has_rdma) to.has_rdma = to.usable() != nullptr && describes_rdma_lane(ucx_describe(to.handle));
+    if (!to.has_rdma) to.has_rdma = to.usable() != nullptr && ucx_has_rdma_lane(to.handle);
     return *to.has_rdma;
 }
 
@@ -194,8 +207,14 @@ ucs_status_t UcxTransport::on_message(void* self, const void* /*header*/, std::s
         transport.listener_.arrived({static_cast<const std::byte*>(data), length});
         return UCS_OK;
     }
-    transport.fetch(data, static_cast<Bytes>(length));
-    return UCS_INPROGRESS;
+    try {
+        transport.fetch(data, static_cast<Bytes>(length));
+        return UCS_INPROGRESS;
+    } catch (const std::exception&) {
+        transport.deferred_ = std::current_exception();
+        transport.has_failures_ = true;
+        return UCS_OK;
+    }
 }
 
 // With rendezvous, UCX announces a frame and leaves it to us to fetch. If that fails, so has the endpoint.

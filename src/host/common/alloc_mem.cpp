@@ -1,6 +1,6 @@
 #include "host/common/alloc_mem.hpp"
 
-#include "device/memory/available.hpp"
+#include "device/interface.h"
 #include "host/common/runtime.hpp"
 
 namespace sidewire {

@@ -5,7 +5,7 @@
 
 #include <string_view>
 
-#include "base/bytes.hpp"
+#include "base/interface.hpp"
 
 namespace sidewire {
 

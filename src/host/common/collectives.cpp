@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "base/counters.hpp"
-#include "base/loaded_libraries.hpp"
+#include "base/interface.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/runtime.hpp"
@@ -12,7 +11,8 @@ namespace sidewire {
 namespace {
 
 constexpr const char* subject = "collectives are";
-constexpr int introduction_bytes = sizeof(Introduction);
+constexpr const char* unopened_reason = "its communicator has had no barrier, allreduce or window yet";
+constexpr const char* no_memory_reason = "a rank has no shared memory left";
 
 // The fewest that one poll takes in, if they are there.
 #ifdef OPEN_MPI
@@ -63,19 +63,13 @@ bool may_alias([[maybe_unused]] Count count) {
 
 }  // namespace
 
-// What the host still has to do once a call is over in the device.
-struct HostCollectives::Extras {
+// Copies of the buffers that only the host can read or write.
+struct HostCollectives::Staging {
     std::optional<StagedBuffer> from;
     std::optional<StagedBuffer> to;
-    std::shared_ptr<std::vector<Introduction>> introductions;
-    Introduction own{};
-    MPI_Request gathering = MPI_REQUEST_NULL;
 
-    void conclude(bool succeeded) {
-        // This may run inside the host's progress loop, where a wait could queue up behind itself.
-        for (int done = 0; gathering != MPI_REQUEST_NULL;)
-            check_host(PMPI_Test(&gathering, &done, MPI_STATUS_IGNORE));
-        if (to && succeeded) to->store();
+    void store_result() {
+        if (to) to->store();
     }
 };
 
@@ -90,50 +84,57 @@ bool HostCollectives::decline(const char* why) {
     return false;
 }
 
-// One exchange also introduces the sequence of nonblocking calls, if it costs little and no rank has begun
-// that.
-bool HostCollectives::open_blocking() {
-    Runtime& runtime = Runtime::get();
-    const auto team = runtime.team_of(comm_);
+// Only a blocking call may wait for the other ranks, so the first one opens both sequences. Ranks may differ
+// in how many nonblocking calls they have given the host by then, and all go on doing so up to the greatest
+// count.
+bool HostCollectives::open() {
+    struct Offer {
+        Introduction blocking;
+        Introduction nonblocking;
+        std::uint64_t nonblocking_calls;
+    };
+    const auto team = Runtime::team_of(comm_);
     if (!team) return false;
-    Scheduler::Handle first = scheduler_->make(team, gpu_runtime_loaded());
-    Scheduler::Handle second;
-    if (!nonblocking_ && scheduler_->has_roomy_segments_left()) second = scheduler_->make(team, false);
-    const auto all = HostBootstrap(comm_).allgather(
-        std::array{first->introduction(), second ? second->introduction() : Introduction{}});
-    const auto open = [&](Communicator& sequence, int which) {
-        std::ranges::transform(all, sequence.introductions()->begin(),
-                               [&](const auto& both) { return both[which]; });
-        return sequence.open_now();
+    Scheduler::Handle blocking = scheduler_->make(team, gpu_runtime_loaded());
+    Scheduler::Handle nonblocking = scheduler_->make(team, false);
+    const std::vector<Offer> offers = HostBootstrap(comm_).allgather(
+        Offer{blocking->introduction(), nonblocking->introduction(), nonblocking_calls_});
+    std::vector<Introduction> all(offers.size());
+    const auto select = [&](Introduction Offer::*sequence) {
+        std::ranges::transform(offers, all.begin(), sequence);
+        return std::ranges::all_of(all, &Introduction::has_memory);
     };
-    const auto can_open = [&](int which) {
-        return std::ranges::all_of(all, [&](const auto& both) { return both[which].is_complete(); });
-    };
-    if (!can_open(0)) {
-        blocking_refusal_ = "a rank has no shared memory left";
-    } else if (const std::optional<int> gpu_rank = open(*first, 0)) {
+    if (!select(&Offer::blocking)) {
+        refusal_ = no_memory_reason;
+    } else if (const std::optional<int> gpu_rank = blocking->open(all)) {
         refusal_ = gpu_reason(*gpu_rank);
-        runtime.note_hand_over(subject, refusal_, rank_ == 0);
-    } else if (can_open(1)) {
-        open(*second, 1);
-        nonblocking_ = std::move(second);
-        introduced_ = true;
+        Runtime::note_hand_over(subject, refusal_, rank_ == 0);
+    } else if (select(&Offer::nonblocking)) {
+        nonblocking->open(all);
+        nonblocking_ = std::move(nonblocking);
+        nonblocking_calls_for_host_ =
+            std::ranges::max(offers, {}, &Offer::nonblocking_calls).nonblocking_calls;
     }
-    blocking_ = std::move(first);
+    blocking_ = std::move(blocking);
     return true;
 }
 
-bool HostCollectives::open_nonblocking() {
-    if (auto team = Runtime::get().known_team(comm_)) nonblocking_ = scheduler_->make(std::move(team), false);
-    return nonblocking_ != nullptr;
+void HostCollectives::open_early() try {
+    if (size_ > 1 && !blocking_) open();
+} catch (const Error&) {
+    // The ranks' settings differ. The first blocking call tries again, and reports it.
+    return;
 }
 
 bool HostCollectives::can_serve(bool blocking) {
     if (size_ == 1 || in_host_barrier_) return false;
-    if (blocking ? !blocking_ && !open_blocking() : !nonblocking_ && refusal_.empty() && !open_nonblocking())
+    if (blocking && !blocking_ && !open())
         return decline("its communicator has processes that may lack Sidewire");
+    if (!blocking && (++nonblocking_calls_ <= nonblocking_calls_for_host_ || !blocking_))
+        return decline(unopened_reason);
     if (!refusal_.empty()) return decline(refusal_.c_str());
     if (blocking && !blocking_refusal_.empty()) return decline(blocking_refusal_.c_str());
+    if (!blocking && !nonblocking_) return decline(no_memory_reason);
     count(Counter::collectives);
     return true;
 }
@@ -166,24 +167,16 @@ void HostCollectives::take_in_messages(HostTraffic traffic, bool exactly) {
 void HostCollectives::perform(const Call& call, Request** pending) {
     if (pending == nullptr)
         take_in_messages(run(call), call.kind == Collective::barrier);
-    else if (introduced_)
-        *pending = nonblocking_->start(call);
     else
-        perform(call, pending, std::make_shared<Extras>());
+        *pending = nonblocking_->start(call);
 }
 
-void HostCollectives::perform(const Call& call, Request** pending, std::shared_ptr<Extras> extras) {
-    if (pending != nullptr && !std::exchange(introduced_, true)) {
-        extras->introductions = nonblocking_->introductions();
-        extras->own = nonblocking_->introduction();
-        check_host(PMPI_Iallgather(&extras->own, introduction_bytes, MPI_BYTE, extras->introductions->data(),
-                                   introduction_bytes, MPI_BYTE, comm_, &extras->gathering));
-    }
+void HostCollectives::perform(const Call& call, Request** pending, std::shared_ptr<Staging> staging) {
     perform(call, pending);
-    if (pending == nullptr || *pending == nullptr) return extras->conclude(true);
-    (*pending)->epilogue = [extras = std::move(extras)](Request& request) {
+    if (pending == nullptr || *pending == nullptr) return staging->store_result();
+    (*pending)->epilogue = [staging = std::move(staging)](Request& request) {
         try {
-            extras->conclude(!request.error);
+            if (!request.error) staging->store_result();
         } catch (const std::exception&) {
             request.error = current_error();
         }
@@ -224,11 +217,11 @@ bool HostCollectives::allreduce(const void* from, void* to, Count count, MPI_Dat
         perform(call, pending);
         return true;
     }
-    auto extras = std::make_shared<Extras>();
-    extras->from.emplace(HostBuffer{from, count, type}, 1).load();
-    call.from = extras->from->first_block();
-    call.to = extras->to.emplace(HostBuffer{to, count, type}, 1).first_block();
-    perform(call, pending, std::move(extras));
+    auto staging = std::make_shared<Staging>();
+    staging->from.emplace(HostBuffer{from, count, type}, 1).load();
+    call.from = staging->from->first_block();
+    call.to = staging->to.emplace(HostBuffer{to, count, type}, 1).first_block();
+    perform(call, pending, std::move(staging));
     return true;
 }
 
@@ -244,8 +237,7 @@ bool HostCollectives::scatter(const HostBuffer& from, const HostBuffer& to, int 
     if (sends ? source.empty : destination.empty) return true;
     if (receives && destination.empty) fail(ErrorClass::truncate, "the root has no room for its own block");
     // Opening would make the root wait for all ranks, which the host's scatter need not.
-    if (pending == nullptr && !blocking_ && size_ > 1)
-        return decline("its communicator has had no barrier, allreduce or window yet");
+    if (pending == nullptr && !blocking_ && size_ > 1) return decline(unopened_reason);
     if (!can_serve(pending == nullptr)) return false;
 
     Call call{Collective::scatter, {}, root};
@@ -258,13 +250,13 @@ bool HostCollectives::scatter(const HostBuffer& from, const HostBuffer& to, int 
         perform(call, pending);
         return true;
     }
-    auto extras = std::make_shared<Extras>();
+    auto staging = std::make_shared<Staging>();
     if (stages_source) {
-        extras->from.emplace(from, size_).load();
-        call.from = extras->from->first_block();
+        staging->from.emplace(from, size_).load();
+        call.from = staging->from->first_block();
     }
-    if (stages_destination) call.to = extras->to.emplace(to, 1).first_block();
-    perform(call, pending, std::move(extras));
+    if (stages_destination) call.to = staging->to.emplace(to, 1).first_block();
+    perform(call, pending, std::move(staging));
     return true;
 }
 

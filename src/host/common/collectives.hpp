@@ -2,8 +2,8 @@
 
 #include <mpi.h>
 
-#include "collective/scheduler.hpp"
-#include "device/bootstrap.hpp"
+#include "collective/interface.hpp"
+#include "device/interface.h"
 #include "host/common/collectives_staging.hpp"
 
 namespace sidewire {
@@ -18,6 +18,9 @@ public:
     static bool started() { return scheduler_ != nullptr; }
 
     explicit HostCollectives(MPI_Comm comm);
+    // Collective. Does now what the first barrier or allreduce would, so that no call before it is the
+    // host's.
+    void open_early();
 
     // Each returns false, alike on all ranks, if the call is the host's, and throws if it fails. Bad
     // arguments are the host's too, which knows how to report them. With `pending` the call is nonblocking,
@@ -27,15 +30,14 @@ public:
     bool scatter(const HostBuffer& from, const HostBuffer& to, int root, Request** pending);
 
 private:
-    struct Extras;
+    struct Staging;
 
     bool can_serve(bool blocking);
-    bool open_blocking();
-    bool open_nonblocking();
+    bool open();
     HostTraffic run(const Call& call);
     void take_in_messages(HostTraffic traffic, bool exactly);
     void perform(const Call& call, Request** pending);
-    void perform(const Call& call, Request** pending, std::shared_ptr<Extras> extras);
+    void perform(const Call& call, Request** pending, std::shared_ptr<Staging> staging);
     bool decline(const char* why);
 
     static inline Scheduler* scheduler_ = nullptr;
@@ -47,8 +49,9 @@ private:
     // sequence.
     Scheduler::Handle blocking_;
     Scheduler::Handle nonblocking_;
-    bool introduced_ = false;  // for nonblocking calls
-    std::string refusal_;      // why all further calls are the host's
+    std::uint64_t nonblocking_calls_ = 0;
+    std::uint64_t nonblocking_calls_for_host_ = 0;  // so many of the first; equal on all ranks
+    std::string refusal_;                           // why all further calls are the host's
     std::string blocking_refusal_;
     bool in_host_barrier_ = false;
     int barriers_for_host_ = 0;

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "datatype/segment.hpp"
+#include "datatype/interface.hpp"
 
 namespace sidewire {
 

@@ -1,6 +1,6 @@
 #include "host/common/comm_state.hpp"
 
-#include "base/counters.hpp"
+#include "base/interface.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/runtime.hpp"
 #include "host/common/startup.hpp"
@@ -33,11 +33,6 @@ HostCollectives* CommState::start_collectives(bool synchronises) {
 std::shared_ptr<const Team> CommState::team() {
     if (standing() == Standing::unsettled || standing() == Standing::windows_only)
         membership_ = agree(comm_, Purpose::window);
-    return membership_.team;
-}
-
-std::shared_ptr<const Team> CommState::known_team() {
-    standing();
     return membership_.team;
 }
 

@@ -16,9 +16,8 @@ public:
     HostCollectives* collectives(bool synchronises) {
         return collectives_ ? collectives_.get() : start_collectives(synchronises);
     }
-    // As Runtime::team_of and Runtime::known_team.
+    // As Runtime::team_of.
     std::shared_ptr<const Team> team();
-    std::shared_ptr<const Team> known_team();
 
 private:
     HostCollectives* start_collectives(bool synchronises);

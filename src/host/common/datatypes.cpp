@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "datatype/memo.hpp"
+#include "datatype/interface.hpp"
 #include "host/common/decode.hpp"
 #include "host/common/predefined.hpp"
 

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <type_traits>
 
-#include "datatype/segment.hpp"
+#include "datatype/interface.hpp"
 #include "host/common/description.h"
 
 namespace sidewire {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "datatype/builders.hpp"
+#include "datatype/interface.hpp"
 #include "host/common/predefined.hpp"
 
 namespace sidewire {

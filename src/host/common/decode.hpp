@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "base/error.hpp"
-#include "datatype/layout.hpp"
+#include "base/interface.hpp"
+#include "datatype/interface.hpp"
 #include "host/common/description.h"
 
 // From the host's description of a datatype to its layout, with no caching.

@@ -4,7 +4,7 @@
 #include <map>
 #include <mutex>
 
-#include "datatype/form.hpp"
+#include "datatype/interface.hpp"
 
 namespace sidewire {
 namespace {

@@ -4,8 +4,7 @@
 
 #include <string>
 
-#include "base/bytes.hpp"
-#include "base/error.hpp"
+#include "base/interface.hpp"
 
 namespace sidewire {
 

@@ -1,6 +1,6 @@
 #include "host/common/hints.hpp"
 
-#include "base/version.hpp"
+#include "base/interface.hpp"
 #include "host/common/errors.hpp"
 
 namespace sidewire {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "onesided/window.hpp"
+#include "onesided/interface.hpp"
 
 namespace sidewire {
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "base/counters.hpp"
+#include "base/interface.hpp"
 #include "host/common/collectives.hpp"
 #include "host/common/hints.hpp"
 #include "host/common/runtime.hpp"

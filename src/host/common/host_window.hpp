@@ -4,7 +4,7 @@
 
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
-#include "onesided/window.hpp"
+#include "onesided/interface.hpp"
 
 namespace sidewire {
 

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <ctime>
 
-#include "base/settings.hpp"
+#include "base/interface.hpp"
 
 namespace sidewire {
 

@@ -1,7 +1,6 @@
 #include "host/common/predefined.hpp"
 
-#include "datatype/kernels.hpp"
-#include "datatype/tolerance.hpp"
+#include "datatype/interface.hpp"
 
 namespace sidewire {
 namespace {

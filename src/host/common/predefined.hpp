@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "datatype/element.hpp"
+#include "datatype/interface.hpp"
 
 namespace sidewire {
 

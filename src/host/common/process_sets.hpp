@@ -6,7 +6,7 @@
 
 #include <mpi.h>
 
-#include "device/team.hpp"
+#include "device/interface.h"
 
 namespace sidewire {
 

@@ -5,7 +5,7 @@
 
 #include <mpi.h>
 
-#include "base/settings.hpp"
+#include "base/interface.hpp"
 
 namespace sidewire {
 

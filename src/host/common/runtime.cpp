@@ -4,10 +4,9 @@
 #include <cstdlib>
 #include <map>
 
-#include "base/counters.hpp"
-#include "base/loaded_libraries.hpp"
-#include "datatype/vector_setting.hpp"
-#include "device/ucx/ucx_transport.hpp"
+#include "base/interface.hpp"
+#include "datatype/interface.hpp"
+#include "device/interface.h"
 #include "host/common/comm_state.hpp"
 #include "host/common/errors.hpp"
 
@@ -68,6 +67,12 @@ bool Runtime::configure(Host host, const HostSetting& host_setting) {
 
 const Settings& Runtime::settings() { return process().settings; }
 
+void Runtime::allow_threads() {
+    const std::lock_guard guard(process().mutex);
+    if (std::exchange(process().host.threads, true)) return;
+    if (Runtime* runtime = if_started()) runtime->device_.allow_threads();
+}
+
 void Runtime::set_world_rank(int rank) {
     if (std::exchange(process().world_rank, rank) == 0 || rank != 0) return;
     for (const std::string& name : unknown_variables())
@@ -89,11 +94,6 @@ Runtime& Runtime::start() {
 std::shared_ptr<const Team> Runtime::team_of(MPI_Comm comm) {
     CommState* state = state_of(comm);
     return state != nullptr ? state->team() : CommState(comm).team();
-}
-
-std::shared_ptr<const Team> Runtime::known_team(MPI_Comm comm) {
-    CommState* state = state_of(comm);
-    return state != nullptr ? state->known_team() : CommState(comm).known_team();
 }
 
 void Runtime::note_hand_over(const char* what, const std::string& why, bool say_so) {

@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "device/bootstrap.hpp"
-#include "onesided/path/engine.hpp"
+#include "device/interface.h"
+#include "onesided/interface.hpp"
 
 namespace sidewire {
 
@@ -30,6 +30,8 @@ public:
     // Reads the settings, before any other call. A bad value ends the job. False if the device is off.
     static bool configure(Host host, const HostSetting& host_setting = {});
     static const Settings& settings();
+    // For a session, or MPI_Init_thread, that asks for MPI_THREAD_MULTIPLE when others before it have not.
+    static void allow_threads();
     // The rank by which this process goes in the report. Rank 0 warns of unknown settings.
     static void set_world_rank(int rank);
     // Starts the device on first use, or throws. Needs no more of the host than configure did.
@@ -46,8 +48,6 @@ public:
 
     // May be collective on first use for a communicator. Null, alike on all its ranks, if it is the host's.
     static std::shared_ptr<const Team> team_of(MPI_Comm comm);
-    // Also null where team_of would have to communicate.
-    static std::shared_ptr<const Team> known_team(MPI_Comm comm);
     // Prints one line on why something was left to the host, the first time for each reason.
     static void note_hand_over(const char* what, const std::string& why, bool say_so);
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "base/loaded_libraries.hpp"
-#include "base/version.hpp"
-#include "host/common/collectives.hpp"
+#include "base/interface.hpp"
+#include "host/common/comm_state.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
 #include "host/common/roll_call.hpp"
@@ -132,6 +131,8 @@ bool start_job(Duration slack) {
     const Membership membership = greet(MPI_COMM_WORLD, slack, &Runtime::private_world());
     drop_process_sets();  // those of sessions, which lie within the world
     add_process_set(Group(MPI_COMM_WORLD), membership);
+    CommState* world = membership.standing == Standing::served ? state_of(MPI_COMM_WORLD) : nullptr;
+    if (HostCollectives* own = world != nullptr ? world->collectives(false) : nullptr) own->open_early();
     return membership.standing != Standing::hosts;
 }
 

@@ -1,6 +1,6 @@
 #include "host/common/strided.hpp"
 
-#include "datatype/builders.hpp"
+#include "datatype/interface.hpp"
 
 namespace sidewire {
 namespace {

@@ -2,9 +2,6 @@
 
 #include "ompi_config.h"
 
-#include <dlfcn.h>
-#include <link.h>
-
 #include "host/openmpi/coll_glue.h"
 #include "host/openmpi/glue.h"
 #include "ompi/communicator/communicator.h"
@@ -70,25 +67,18 @@ MPI_Request sidewire_new_collective_request(MPI_Comm comm) {
 
 /* Open MPI runs collectives of its own while it starts and stops, when its public calls do not work. */
 static bool running;
-static uintptr_t public_iallreduce;
-static size_t public_iallreduce_bytes;
-
-/* Making a communicator takes nonblocking allreduces, which Open MPI starts from its progress loop, in no
- * order with the program's calls. They must stay with the host. */
-static bool is_from_program(const void* caller) {
-    return (uintptr_t)caller - public_iallreduce < public_iallreduce_bytes;
-}
 
 static void after_init(int argc, char** argv, int requested, int* provided) {
     (void)argc, (void)argv, (void)requested, (void)provided;
-    if (!sidewire_is_active()) return;
-    Dl_info place;
-    const ElfW(Sym)* symbol = NULL;
-    if (dladdr1((void*)PMPI_Iallreduce, &place, (void**)&symbol, RTLD_DL_SYMENT) != 0 && symbol != NULL) {
-        public_iallreduce = (uintptr_t)place.dli_saddr;
-        public_iallreduce_bytes = symbol->st_size;
-    }
-    running = true;
+    running = sidewire_is_active();
+}
+
+/* Open MPI agrees on a new communicator's context id by nonblocking allreduces of this shape. It starts them
+ * from its progress loop, in no order with the program's calls, so they must stay with the host. The
+ * program's own calls of that shape stay there too, and on all ranks alike, since all give the same
+ * arguments. */
+static bool may_agree_on_context_id(int count, MPI_Datatype type, MPI_Op op) {
+    return count == 1 && type == MPI_INT && (op == MPI_MAX || op == MPI_MIN);
 }
 
 static bool serving(void) {
@@ -114,7 +104,7 @@ static int iallreduce(const void* from, void* to, int count, MPI_Datatype type, 
                       ompi_communicator_t* comm, MPI_Request* request, mca_coll_base_module_t* base) {
     sidewire_module_t* module = (sidewire_module_t*)base;
     int code = SIDEWIRE_FOR_THE_HOST;
-    if (serving() && is_from_program(__builtin_return_address(0)))
+    if (serving() && !may_agree_on_context_id(count, type, op))
         code = sidewire_allreduce(&module->own, from, to, count, type, op, request);
     if (code != SIDEWIRE_FOR_THE_HOST) return code;
     return module->host.iallreduce(from, to, count, type, op, comm, request, module->host.iallreduce_module);

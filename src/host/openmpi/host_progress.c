@@ -3,7 +3,7 @@
 
 #include "host/openmpi/host_progress.h"
 
-#include "device/host_sends.h"
+#include "device/interface.h"
 #include "host/openmpi/glue.h"
 #include "ompi/mca/pml/pml.h"
 #include "ompi/request/request.h"
@@ -20,7 +20,7 @@ bool sidewire_drive_host(void) {
 }
 
 /* While the device drives, it needs no turn itself, and claiming work keeps Open MPI from yielding. */
-static int take_number(void) { return driving ? 1 : sidewire_progress(); }
+static int progress_callback(void) { return driving ? 1 : sidewire_progress(); }
 
 /* The program's sends pass through here to be counted. Negative tags are those of the host's collectives. */
 static mca_pml_base_module_t host_pml;
@@ -56,7 +56,7 @@ int sidewire_join_progress_loop(void) {
     mca_pml.pml_send = send_counted;
     mca_pml.pml_isend = isend_counted;
     mca_pml.pml_isend_init = isend_init_counted;
-    return opal_progress_register(take_number);
+    return opal_progress_register(progress_callback);
 }
 
-void sidewire_leave_progress_loop(void) { opal_progress_unregister(take_number); }
+void sidewire_leave_progress_loop(void) { opal_progress_unregister(progress_callback); }

@@ -2,7 +2,7 @@
 
 #include <cstdio>
 
-#include "base/counters.hpp"
+#include "base/interface.hpp"
 #include "host/common/alloc_mem.hpp"
 #include "host/common/comm_state.hpp"
 #include "host/common/datatypes.hpp"

@@ -23,7 +23,7 @@ void drive_host() {
 }
 
 // While the device drives, it needs no turn itself, and claiming work keeps Open MPI from yielding.
-int take_number() { return driving ? 1 : serve_others(); }
+int progress_callback() { return driving ? 1 : serve_others(); }
 
 }  // namespace
 
@@ -38,7 +38,7 @@ void start_driving_host() {
     const auto no_status = [](void*, MPI_Status*) -> int { return MPI_SUCCESS; };
     const auto no_state = [](void*) -> int { return MPI_SUCCESS; };
     const auto no_cancel = [](void*, int) -> int { return MPI_SUCCESS; };
-    join_progress_loop(take_number);
+    join_progress_loop(progress_callback);
     check_host(PMPI_Grequest_start(no_status, no_state, no_cancel, nullptr, &endless));
 }
 

@@ -2,7 +2,7 @@
 
 #include <sched.h>
 
-#include "base/counters.hpp"
+#include "base/interface.hpp"
 #include "host/common/collectives.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
@@ -55,6 +55,7 @@ bool tolerates_faults() {
 }
 
 void start(bool threads) {
+    if (is_active && threads) Runtime::allow_threads();
     if (is_active || !life.may_start || !Runtime::configure(preloaded_host(threads))) return;
     if (tolerates_faults()) {
         const bool speaks = has_world && HostBootstrap(MPI_COMM_WORLD).rank() == 0;

@@ -1,8 +1,8 @@
 // The host sends the program's messages. They are only counted here, so that a served collective knows when
 // the host has some to deliver. MPI_Ssend is left out, as its message has been matched when it returns.
 
-#include "collective/label.hpp"
-#include "device/host_sends.h"
+#include "collective/interface.hpp"
+#include "device/interface.h"
 #include "host/preload/entry.hpp"
 
 namespace sidewire {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/settings.hpp"
+#include "base/interface.hpp"
 
 namespace sidewire {
 

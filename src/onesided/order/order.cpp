@@ -42,8 +42,7 @@ void Order::await_answer(Device::Guard& guard, Pending pending) {
     wait_until(device_, guard, state.dependency, [&] { return outbox.poll_answer(pending.second); });
     if (state.stream.take_refusal()) [[unlikely]] {
         targets_.failure.note(refusal(state));
-        device_.look_for_losses();
-        require_all_alive(device_, targets_.team());
+        device_.failure_detector().require_all_alive(targets_.team());
     }
 }
 

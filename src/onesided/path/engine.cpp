@@ -1,5 +1,7 @@
 #include "onesided/path/engine.hpp"
 
+#include "device/failure_detector.hpp"
+
 namespace sidewire {
 
 Engine::Engine(Device& device) : device_(device), server_(device) {
@@ -60,7 +62,8 @@ void Engine::answered(Peer& by, PacketNumber packet, bool accepted, ByteView rep
 }
 
 void Engine::lost(Peer& peer) {
-    if (Stream* stream = find_stream(peer)) stream->abandon(nullptr, " is lost: " + device_.why_lost(peer));
+    if (Stream* stream = find_stream(peer))
+        stream->abandon(nullptr, " is lost: " + device_.failure_detector().why_lost(peer));
 }
 
 }  // namespace sidewire

@@ -20,7 +20,7 @@ void Pscw::await_post(int rank, std::uint32_t count) {
 void Pscw::post(std::span<const int> origins, bool checked) {
     if (posted_) fail(ErrorClass::rma_sync, "cannot post again before MPI_Win_wait");
     posted_ = true;
-    lookout_ = {};
+    probe_timer_ = {};
     post_group_.assign(origins.begin(), origins.end());
     completes_expected_ += origins.size();
     if (!checked) return;
@@ -72,7 +72,7 @@ bool Pscw::test() {
     }
     device.progress_with_host();
     const Device::Guard guard = device.lock();
-    lookout_.check(device, origins(), Clock::now());
+    device.failure_detector().check(origins(), probe_timer_, Clock::now());
     return false;
 }
 

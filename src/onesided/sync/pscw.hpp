@@ -31,7 +31,7 @@ private:
     std::uint32_t completes_expected_ = 0;
     std::vector<int> start_group_;
     std::vector<int> post_group_;
-    Lookout lookout_;  // for a program that spins on MPI_Win_test
+    ProbeTimer probe_timer_;  // for a program that spins on MPI_Win_test
 };
 
 }  // namespace sidewire

@@ -5,7 +5,7 @@ namespace sidewire {
 RemoteLocks::RemoteLocks(Targets& targets)
     : targets_(targets), manager_(targets, [this](Peer& to, const wire::Message& message) {
           send(to, message);
-          if (to.outbox) to.outbox->push();
+          targets_.device().push(to);
       }) {
     targets_.exposure.locks = this;
 }
@@ -28,7 +28,7 @@ void RemoteLocks::send(int rank, wire::Kind kind, LockMode mode) {
         wire::lock_message(kind, targets_.id_at(rank), {mode, false, targets_.team().rank()});
     message.offset = static_cast<Bytes>(targets_.id());
     send(to, message);
-    if (kind != wire::Kind::unlock && to.outbox) to.outbox->push();
+    if (kind != wire::Kind::unlock) targets_.device().push(to);
 }
 
 void RemoteLocks::give_back(int rank, Lease& lease) {
@@ -69,7 +69,7 @@ bool RemoteLocks::serve(Peer& from, const wire::Message& message) {
             own.state = Lease::State::granted;
         } else if (own.state == Lease::State::held && own.users == 0) {
             give_back(note.rank, own);
-            if (from.outbox) from.outbox->push();
+            targets_.device().push(from);
         }
         return true;
     }

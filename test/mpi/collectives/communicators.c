@@ -7,6 +7,13 @@ static MPI_Comm duplicate(MPI_Comm comm) {
     return copy;
 }
 
+// Until a communicator's first barrier or allreduce, its other calls are the host's.
+static MPI_Comm served_duplicate(MPI_Comm comm) {
+    MPI_Comm copy = duplicate(comm);
+    MPI_Barrier(copy);
+    return copy;
+}
+
 static void check_counts_its_ranks(MPI_Comm comm, bool blocking) {
     int size, sum = 1;
     MPI_Request request = MPI_REQUEST_NULL;
@@ -27,13 +34,12 @@ static void release_next(void) {
     if (rank < ranks - 1) MPI_Send(NULL, 0, MPI_INT, rank + 1, 0, MPI_COMM_WORLD);
 }
 
-static void many_calls_are_in_flight_from_the_first_and_none_blocks(void) {
+static void check_many_calls_in_flight(MPI_Comm comm) {
     enum { CALLS = 200, COUNT = 600 };
     static int sums[CALLS][COUNT], blocks[CALLS];
     MPI_Request requests[2 * CALLS];
     int* sent = allocate_zeroed(ranks + CALLS, sizeof *sent);
     for (int i = 0; i < ranks + CALLS; i++) sent[i] = i;
-    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
     wait_for_previous();
     for (int call = 0; call < CALLS; call++) {
         for (int i = 0; i < COUNT; i++) sums[call][i] = call + i;
@@ -50,6 +56,28 @@ static void many_calls_are_in_flight_from_the_first_and_none_blocks(void) {
     }
     MPI_Comm_free(&comm);
     free(sent);
+}
+
+static void many_calls_are_in_flight_from_the_first_and_none_blocks(void) {
+    check_many_calls_in_flight(duplicate(MPI_COMM_WORLD));
+    check_many_calls_in_flight(served_duplicate(MPI_COMM_WORLD));
+}
+
+static void the_first_barrier_may_fall_anywhere_among_nonblocking_calls(void) {
+    enum { CALLS = 6 };
+    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
+    MPI_Request requests[CALLS];
+    int sums[CALLS];
+    for (int call = 0; call < CALLS; call++) {
+        if (call == 3 * (rank % 2)) MPI_Barrier(comm);
+        sums[call] = call;
+        MPI_Iallreduce(MPI_IN_PLACE, &sums[call], 1, MPI_INT, MPI_SUM, comm, &requests[call]);
+    }
+    for (int call = 0; call < CALLS; call++) {
+        MPI_Wait(&requests[call], MPI_STATUS_IGNORE);
+        CHECK_EQUAL(sums[call], call * ranks);
+    }
+    MPI_Comm_free(&comm);
 }
 
 static void first_calls_on_two_communicators_may_come_in_either_order(void) {
@@ -71,10 +99,9 @@ static int* ones(int count) {
     return values;
 }
 
-static void a_first_call_advances_while_its_rank_is_blocked_in_the_host(void) {
+static void check_advances_while_blocked_in_the_host(MPI_Comm comm) {
     enum { COUNT = MIB };
     int* values = ones(COUNT);
-    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
     MPI_Request request;
     MPI_Iallreduce(MPI_IN_PLACE, values, COUNT, MPI_INT, MPI_SUM, comm, &request);
     wait_for_previous();
@@ -83,6 +110,11 @@ static void a_first_call_advances_while_its_rank_is_blocked_in_the_host(void) {
     for (int i = 0; i < COUNT; i++) CHECK_EQUAL(values[i], ranks);
     MPI_Comm_free(&comm);
     free(values);
+}
+
+static void a_first_call_advances_while_its_rank_is_blocked_in_the_host(void) {
+    check_advances_while_blocked_in_the_host(duplicate(MPI_COMM_WORLD));
+    check_advances_while_blocked_in_the_host(served_duplicate(MPI_COMM_WORLD));
 }
 
 static void a_call_advances_while_the_program_is_outside_mpi(void) {
@@ -99,10 +131,9 @@ static void a_call_advances_while_the_program_is_outside_mpi(void) {
     free(to);
 }
 
-static void a_pending_call_outlives_its_communicator_and_datatype(void) {
+static void check_call_outlives(MPI_Comm comm) {
     int* from = ones(2 * ranks);
     int to[3] = {0};
-    MPI_Comm comm = duplicate(MPI_COMM_WORLD);
     MPI_Datatype spaced = strided_type(2, 2, MPI_INT);
     MPI_Request request;
     if (rank == 0) sleep_microseconds(5000);
@@ -112,6 +143,11 @@ static void a_pending_call_outlives_its_communicator_and_datatype(void) {
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     CHECK(to[0] == 1 && to[1] == 0 && to[2] == 1, "the block is %d %d %d", to[0], to[1], to[2]);
     free(from);
+}
+
+static void a_pending_call_outlives_its_communicator_and_datatype(void) {
+    check_call_outlives(duplicate(MPI_COMM_WORLD));
+    check_call_outlives(served_duplicate(MPI_COMM_WORLD));
 }
 
 static void communicators_of_any_ranks_in_any_order_work(void) {
@@ -187,7 +223,7 @@ static void a_short_buffer_is_that_ranks_error_alone(void) {
     int* from = ones(COUNT * ranks);
     int* to = allocate_zeroed(COUNT, sizeof *to);
     MPI_Barrier(comm);  // Until then, a scatter is the host's.
-const int room = rank == 1 ? COUNT / 2 : COUNT;
+    const int room = rank == 1 ? COUNT / 2 : COUNT;
     CHECK_EQUAL(class_of(MPI_Scatter(from, COUNT, MPI_INT, to, room, MPI_INT, 0, comm)),
                 rank == 1 ? MPI_ERR_TRUNCATE : MPI_SUCCESS);
     for (int i = 0; i < COUNT; i++) CHECK_EQUAL(to[i], i < room);
@@ -240,6 +276,7 @@ static void threads_use_a_communicator_each(void) {
 int main(int argc, char** argv) {
     const Case cases[] = {
         CASE(many_calls_are_in_flight_from_the_first_and_none_blocks, ONCE, 2),
+        CASE(the_first_barrier_may_fall_anywhere_among_nonblocking_calls, ONCE, 2),
         CASE(first_calls_on_two_communicators_may_come_in_either_order, ONCE, 2),
         CASE(a_first_call_advances_while_its_rank_is_blocked_in_the_host, ONCE, 2),
         CASE(a_call_advances_while_the_program_is_outside_mpi, ONCE, 2),

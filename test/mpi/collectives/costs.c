@@ -37,6 +37,8 @@ static void cycle(int count, bool nonblocking_too) {
         MPI_Comm comm = duplicate_world();
         MPI_Request request = MPI_REQUEST_NULL;
         int sums[100] = {1};
+        if (nonblocking_too && i % 4 == 1)
+            MPI_Barrier(comm);  // Until then, nonblocking calls are the host's.
         if (nonblocking_too && i % 2)
             MPI_Iallreduce(MPI_IN_PLACE, sums, LENGTH(sums), MPI_INT, MPI_SUM, comm, &request);
         else
@@ -50,7 +52,15 @@ static void cycle(int count, bool nonblocking_too) {
 static void only_a_pending_call_starts_the_thread(void) {
     cycle(10, false);
     CHECK(!has_progress_thread(), "blocking calls started the progress thread");
-    cycle(10, true);
+    // Each rank in turn starts its call before the others can, so that the call stays pending.
+    for (int first = 0; first < ranks; first++) {
+        MPI_Request request;
+        int sum = 1;
+        if (rank != first) MPI_Barrier(MPI_COMM_WORLD);
+        MPI_Iallreduce(MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD, &request);
+        if (rank == first) MPI_Barrier(MPI_COMM_WORLD);
+        finish(&request);
+    }
     while (!has_progress_thread()) sleep_microseconds(1000);
 }
 

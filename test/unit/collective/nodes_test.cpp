@@ -14,8 +14,7 @@ void with_communicator(const Conditions& conditions,
     Simulation(conditions).run([&](Rank& rank) {
         Scheduler scheduler(rank.device());
         const Scheduler::Handle communicator = scheduler.make(form_team(rank.device(), rank), false);
-        std::ranges::copy(rank.allgather(communicator->introduction()),
-                          communicator->introductions()->begin());
+        communicator->open(rank.allgather(communicator->introduction()));
         program(rank, *communicator);
         rank.barrier();
     });
@@ -61,6 +60,30 @@ TEST(Leaders, AloneUseTheNetworkOnceARound) {
             EXPECT_EQ(rank.frames_sent() - before, rank.rank() % 2 == 0 ? 3 : 0);
         }
     });
+}
+
+struct ExhaustedService final : Service {
+    bool serve(Peer& /*from*/, ByteView /*request*/, ByteSpan /*reply*/) override { return false; }
+    void answered(Peer& /*by*/, PacketNumber /*packet*/, bool /*accepted*/, ByteView /*reply*/) override {}
+    void lost(Peer& /*peer*/) override { throw std::bad_alloc(); }
+    bool advance() override { throw std::bad_alloc(); }
+};
+
+TEST(Progress, AnExceptionInAPollLosesThePeersAndTellsThem) {
+    for (const int per_node : {1, 2})
+        with_communicator({2, 1, 1, per_node}, [](Rank& rank, Communicator& communicator) {
+            communicator.run({});
+            rank.barrier();
+            Device& device = rank.device();
+            if (rank.rank() == 0) {
+                ExhaustedService service;
+                device.attach(ServiceId::rdma, &service);
+                device.activate(ServiceId::rdma);
+                EXPECT_FALSE(device.progress());
+                device.attach(ServiceId::rdma, nullptr);
+            }
+            rank.idle_until([&] { return communicator.team().peer(1 - rank.rank()).lost.load(); });
+        });
 }
 
 TEST(Streams, HoldBackARootThatIsFarAhead) {
