@@ -14,13 +14,9 @@ constexpr const char* subject = "collectives are";
 constexpr const char* unopened_reason = "its communicator has had no barrier, allreduce or window yet";
 constexpr const char* no_memory_reason = "a rank has no shared memory left";
 
-// The fewest that one poll takes in, if they are there.
-#ifdef OPEN_MPI
-constexpr Count messages_per_poll = 16;
-#else
-constexpr Count messages_per_poll = 1;
-#endif
-constexpr Count most_polls = 4;
+// Beyond these, some messages may be with their senders still.
+constexpr Count most_messages_before_barrier = 16;
+constexpr int most_sends_on_node = 63;
 constexpr int barriers_between_tries = 31;
 
 std::string gpu_reason(int rank) {
@@ -149,19 +145,19 @@ HostTraffic HostCollectives::run(const Call& call) try { return blocking_->run(c
 // network, and then only that barrier is sure to bring them.
 void HostCollectives::take_in_messages(HostTraffic traffic, bool exactly) {
     if (traffic.sends == 0) return;
-    const Count polls = (Count{traffic.sends} * (size_ - 1) + messages_per_poll - 1) / messages_per_poll;
-    if (exactly && (polls > most_polls || blocking_->team().has_remote())) {
+    const Count messages = Count{traffic.sends} * (size_ - 1);
+    const bool remote = blocking_->team().has_remote();
+    if ((exactly && (messages > most_messages_before_barrier || remote)) ||
+        (traffic.sends > most_sends_on_node && !remote)) {
         in_host_barrier_ = true;
         const int code = PMPI_Barrier(comm_);
         in_host_barrier_ = false;
         // Two barriers cost more than the host's alone, but a rank that is blocked in the host is slow to
         // serve others.
-        if (traffic.serves == 0) barriers_for_host_ = barriers_between_tries;
+        if (exactly && traffic.serves == 0) barriers_for_host_ = barriers_between_tries;
         return check_host(code);
     }
-    HostProgress& host = scheduler_->device().host_progress();
-    for (Count poll = 0; poll < std::min(polls, most_polls); ++poll) host.poll();
-    if (polls > most_polls) host.drain();
+    scheduler_->device().host_progress().take_in(messages);
 }
 
 void HostCollectives::perform(const Call& call, Request** pending) {
