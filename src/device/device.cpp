@@ -15,6 +15,7 @@ Device::Device(Settings settings, Host host, TransportMaker make_transport, Node
       }),
       node_(self(), arena_, *this),
       failure_detector_(std::make_unique<FailureDetector>(*this)) {
+    if (settings_.progress_thread) wake_event_ = ProgressThread::make_wake_event();
     attach(ServiceId::failure_detector, failure_detector_.get());
 }
 
@@ -66,7 +67,7 @@ void Device::progress_with_host() {
 void Device::start_serving() {
     if (serving()) return;
     const Guard guard = lock();
-    if (!thread_ && settings_.progress_thread) thread_ = std::make_unique<ProgressThread>(*this);
+    if (!thread_ && settings_.progress_thread) thread_ = std::make_unique<ProgressThread>(*this, wake_event_);
     serving_.store(true, std::memory_order_release);
     node_.flags().serves.store(thread_ != nullptr, std::memory_order_relaxed);
 }

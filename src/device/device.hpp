@@ -147,6 +147,7 @@ private:
     unsigned progress_calls_ = 0;
     int eager_polls_ = 0;
     std::unique_ptr<Network> network_;
+    Descriptor wake_event_;  // made early: the program may have no descriptor left when the thread starts
     std::unique_ptr<ProgressThread> thread_;
 };
 

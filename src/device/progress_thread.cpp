@@ -62,8 +62,12 @@ struct ProgressThread::SleepPlan {
     bool on_control_messages = true;  // not while unread ones would end the sleep at once
 };
 
-ProgressThread::ProgressThread(Device& device)
-    : device_(device), wake_event_(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd")) {
+Descriptor ProgressThread::make_wake_event() {
+    return Descriptor(checked(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "make an eventfd"));
+}
+
+ProgressThread::ProgressThread(Device& device, const Descriptor& wake_event)
+    : device_(device), wake_event_(wake_event) {
     const SignalsBlocked blocked;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

@@ -13,7 +13,8 @@ class Device;
 // Serves other ranks while the program is outside MPI, and sleeps otherwise.
 class ProgressThread {
 public:
-    explicit ProgressThread(Device& device);
+    static Descriptor make_wake_event();
+    ProgressThread(Device& device, const Descriptor& wake_event);
     ~ProgressThread();
 
     // Makes the thread look again at what it should sleep on. Needs the device's lock.
@@ -33,7 +34,7 @@ private:
     void sleep(const SleepPlan& plan);
 
     Device& device_;
-    Descriptor wake_event_;
+    const Descriptor& wake_event_;
     bool control_pending_ = false;
     bool sleeps_untimed_ = false;        // guarded by the device's lock
     bool woken_ = false;                 // likewise
