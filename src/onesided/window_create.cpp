@@ -155,7 +155,8 @@ private:
 
     std::byte* allocate_memory(Offer& offer) {
         const Bytes bytes = starts_.empty() ? spec_.size : starts_.back();
-        const Bytes alignment = std::max(spec_.alignment, block_alignment_);
+        // Programs protect and advise the whole pages that hosts give them.
+        const Bytes alignment = std::max({spec_.alignment, block_alignment_, bytes >= page ? page : 1});
         const bool mapped_by_others =
             team_.neighbours().size() > 1 && (team_.shares_memory() || spec_.flavour == Flavour::shared);
         if (!mapped_by_others) return allocate_privately(bytes, alignment);

@@ -83,10 +83,18 @@ static void a_window_may_start_at_the_bottom_of_memory(void) {
     MPI_Win_free(&win);
 }
 
+static void a_window_of_whole_pages_starts_on_one(void) {
+    Window small = open_window(8), window = open_window(8 * KIB);
+    CHECK_EQUAL((uintptr_t)window.bytes % (4 * KIB), 0);
+    close_window(&window);
+    close_window(&small);
+}
+
 int main(int argc, char** argv) {
     const Case cases[] = {
         CASE(allocated_memory_is_private_after_a_fork, ONCE, 1),
         CASE(windows_take_the_address_space_that_they_hold, ALLOCATE | SHARED, 2),
+        CASE(a_window_of_whole_pages_starts_on_one, ALLOCATE | SHARED, 1),
         CASE(communicators_share_their_buffers, ONCE, 2),
         CASE(a_window_may_start_at_the_bottom_of_memory, ONCE, 1),
     };
