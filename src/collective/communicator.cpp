@@ -16,6 +16,7 @@ constexpr int calls_without_patience = 8;
 
 // A root that has waited this long for room copies its blocks, and leaves them to the progress thread.
 constexpr std::chrono::milliseconds patience_of_root{20};
+constexpr std::chrono::microseconds patience_of_nonblocking_root{500};
 constexpr Bytes longest_eager_block = Bytes{16} << 10;
 constexpr Bytes most_left_behind = Bytes{64} << 20;
 
@@ -136,7 +137,10 @@ HostTraffic Communicator::own_traffic() {
 
 // Hosts send short blocks eagerly, so programs get away with a root that scatters before others can receive.
 // False once this call would not have to wait for them.
-bool Communicator::root_may_leave(const Call& call) {
+bool Communicator::root_may_leave(const Call& call, std::chrono::microseconds patience) {
+    if (call.kind != Collective::scatter || call.root != team_->rank() ||
+        (call.to.size() > 0 && call.to.size() < call.from.size()))
+        return false;
     SharedSegments& segments = schedule_.state.segments;
     const Bytes posted = call.from.size() * (segments.size() - 1);
     if (call.from.size() > longest_eager_block || posted > SharedSegments::longest_post(segments.size()) ||
@@ -146,7 +150,7 @@ bool Communicator::root_may_leave(const Call& call) {
     bytes_left_behind_ = 0;
     if (segments.has_room(posted)) [[likely]]
         return false;
-    const auto end = Clock::now() + patience_of_root;
+    const auto end = Clock::now() + patience;
     unsigned tries = 0;
     wait_until(device_, dependency(),
                [&] { return segments.has_room(posted) || (++tries % 64 == 0 && Clock::now() > end); });
@@ -169,14 +173,13 @@ void Communicator::leave_behind(const Call& call) {
     copy.call.from = {copy.blocks.data(), &bytes, block};
     bytes_left_behind_ += std::ssize(copy.blocks) + Bytes{sizeof copy};
     enqueue(std::move(copy));
+    device_.host_progress().poll();
 }
 
 HostTraffic Communicator::run(const Call& call) {
     const bool scatters = call.kind == Collective::scatter;
-    if (scatters && call.root == team_->rank() &&
-        (call.to.size() == 0 || call.to.size() >= call.from.size()) && root_may_leave(call)) {
+    if (root_may_leave(call, patience_of_root)) {
         leave_behind(call);
-        device_.host_progress().poll();
         return {};
     }
     wait_for_pending();
@@ -226,6 +229,10 @@ bool Communicator::await_briefly(bool polls) {
 }
 
 Request* Communicator::start(const Call& call) {
+    if (root_may_leave(call, patience_of_nonblocking_root)) {
+        leave_behind(call);
+        return nullptr;
+    }
     const bool started = idle();
     if (started && try_at_once(call)) {
         // The wait for a complete request polls nothing, so a loop of such calls would starve the host.

@@ -61,7 +61,7 @@ private:
     void lay_tree();
     void wait_for_pending();
     HostTraffic own_traffic();
-    bool root_may_leave(const Call& call);
+    bool root_may_leave(const Call& call, std::chrono::microseconds patience);
     void leave_behind(const Call& call);
     void enqueue(Pending pending);
     bool idle() const { return idle_.load(std::memory_order_acquire); }

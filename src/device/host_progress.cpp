@@ -21,9 +21,7 @@ constexpr int drains_while_busy = 4;
 // then do for as many drains, so that the mistake costs each of them one more.
 constexpr int longest_drain = 4096;
 
-// The fewest that one poll takes in, on the hosts whose own barrier brings them all.
-constexpr std::int64_t messages_per_poll = 4;
-constexpr std::int64_t most_counted_polls = 32;
+constexpr std::int64_t most_counted_polls = 64;
 
 std::int64_t ticks() {
 #ifdef __x86_64__
@@ -76,7 +74,7 @@ HostProgress::Ticks HostProgress::period() const {
 }
 
 void HostProgress::take_in(std::int64_t messages) {
-    const std::int64_t polls = (messages + messages_per_poll - 1) / messages_per_poll;
+    const std::int64_t polls = (messages + host_.messages_per_poll - 1) / host_.messages_per_poll;
     for (std::int64_t done = 0; done < std::min(polls, most_counted_polls); ++done) poll();
     if (polls > most_counted_polls) drain();
 }

@@ -9,6 +9,8 @@
 
 namespace sidewire {
 
+inline constexpr int open_mpi_messages_per_poll = 16;
+
 // What the device needs of the MPI library that it runs in.
 struct Host {
     bool threads = false;  // several of the program's threads may call at once
@@ -16,6 +18,7 @@ struct Host {
     std::function<void()> progress = [] {};
     bool polls_device = false;  // in all its own waits
     bool has_traffic = true;    // false for a stand-in, whose polls mean nothing
+    int messages_per_poll = 1;  // the fewest that one takes in, if they are there
 };
 
 // Keeps the host's own messages moving while the program is in calls that the device serves.

@@ -63,7 +63,12 @@ static void a_root_may_scatter_before_the_others_can_receive(void) {
         if (rank != 0) MPI_Recv(NULL, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         for (int call = 0; call < calls; call++) {
             for (int i = 0; i < ranks * COUNT; i++) blocks[i] = call + i;
-            MPI_Scatter(blocks, COUNT, MPI_INT, own, COUNT, MPI_INT, 0, comm);
+            MPI_Request request = MPI_REQUEST_NULL;
+            if (call % 2)
+                MPI_Iscatter(blocks, COUNT, MPI_INT, own, COUNT, MPI_INT, 0, comm, &request);
+            else
+                MPI_Scatter(blocks, COUNT, MPI_INT, own, COUNT, MPI_INT, 0, comm);
+            MPI_Wait(&request, MPI_STATUS_IGNORE);
             for (int i = 0; i < COUNT; i++) CHECK_EQUAL(own[i], call + rank * COUNT + i);
         }
         for (int other = 1; rank == 0 && other < ranks; other++)

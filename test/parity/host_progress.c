@@ -30,11 +30,13 @@ static void messages_sent_before_a_barrier_are_there_after_it(void) {
     MPI_Request requests[MOST];
     window = open_window(8);
     for (int round = 0; round < ROUNDS; round++) {
-        const int messages = round % 6 == 0 ? MOST : 1 + round % 20;
+        // Of more ranks, a host's own barrier does not join every sender with its receiver.
+        const int messages = round % 6 == 0 && ranks == 2 ? MOST : 1 + round % 20;
         for (int i = 0; i < messages; i++)
             MPI_Isend(&rank, 1, MPI_INT, next_rank, i == messages - 1, MPI_COMM_WORLD, &requests[i]);
         synchronising_calls[round % 3]();
-        CHECK_EQUAL(receive_what_is_there(1), 1);
+        CHECK(receive_what_is_there(1) == 1, "the last of %d messages is not there in round %d", messages,
+              round);
         CHECK_EQUAL(receive_what_is_there(0), messages - 1);
         for (int i = 0; i < messages; i++) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
         barrier();

@@ -157,12 +157,7 @@ void HostCollectives::take_in_messages(HostTraffic traffic, bool exactly) {
         if (exactly && traffic.serves == 0) barriers_for_host_ = barriers_between_tries;
         return check_host(code);
     }
-    HostProgress& host = scheduler_->device().host_progress();
-#ifndef OPEN_MPI
-    // One of MPICH's polls may take in a single message.
-    for (Count poll = 0; poll < std::min<Count>(messages, most_sends_on_node); ++poll) host.poll();
-#endif
-    host.take_in(messages);
+    scheduler_->device().host_progress().take_in(messages);
 }
 
 void HostCollectives::perform(const Call& call, Request** pending) {

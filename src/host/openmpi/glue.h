@@ -26,7 +26,7 @@ unsigned long long sidewire_counter_value(size_t row);
 void sidewire_start_counting(void);
 
 /* `values` has the MCA variables, by row. False if the device is off. */
-bool sidewire_configure(bool threads, char* const* values, bool (*host_progress)(void));
+bool sidewire_configure(bool threads, char* const* values, void (*host_progress)(void));
 /* Collective, at the end of MPI_Init. */
 void sidewire_start_job(void);
 /* Calls `add` for each variable that a spawned process is to inherit, as NAME=VALUE. */

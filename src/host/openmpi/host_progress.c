@@ -11,12 +11,11 @@
 
 static _Thread_local bool driving;
 
-bool sidewire_drive_host(void) {
+void sidewire_drive_host(void) {
     const bool before = driving;
     driving = true;
     opal_progress();
     driving = before;
-    return true;
 }
 
 /* While the device drives, it needs no turn itself, and claiming work keeps Open MPI from yielding. */

@@ -34,9 +34,9 @@ unsigned long long sidewire_counter_value(size_t row) { return counted(static_ca
 
 void sidewire_start_counting() { counters_on = true; }
 
-bool sidewire_configure(bool threads, char* const* values, bool (*host_progress)()) {
+bool sidewire_configure(bool threads, char* const* values, void (*host_progress)()) {
     peek_description = sidewire_peek_description;
-    return Runtime::configure({threads, host_progress, true},
+    return Runtime::configure({threads, host_progress, true, true, open_mpi_messages_per_poll},
                               [&](const Setting& row) -> std::optional<std::string> {
                                   const char* value = values[&row - setting_table().data()];
                                   return value != nullptr ? value : "";

@@ -27,7 +27,13 @@ int progress_callback() { return driving ? 1 : serve_others(); }
 
 }  // namespace
 
-Host preloaded_host(bool threads) { return {threads, drive_host}; }
+Host preloaded_host(bool threads) {
+    Host host{threads, drive_host};
+#ifdef OPEN_MPI
+    host.messages_per_poll = open_mpi_messages_per_poll;
+#endif
+    return host;
+}
 
 int serve_others() {
     Runtime* runtime = Runtime::if_started();
