@@ -6,6 +6,9 @@ namespace sidewire {
 namespace {
 
 constexpr int most_kept_free = 6;
+// Programs' long buffers start just past a page boundary, and a copy is slow if its two sides lie alike in
+// their pages.
+constexpr Bytes lead = 1024;
 
 }  // namespace
 
@@ -21,7 +24,7 @@ std::byte* PostArea::take(SequenceNumber number, Bytes bytes, SequenceNumber flo
     loans_[lent_++ % loans_.size()] = {number, cost};
     lent_bytes_ += cost;
     position_ = (wraps ? 0 : position_) + bytes;
-    return memory_.get() + position_ - bytes;
+    return start_ + position_ - bytes;
 }
 
 // An area is taken from its user before it is looked at. A user that misses it comes for the mutex.
@@ -45,10 +48,11 @@ PostArea& PostAreaPool::take(const SharedSegments& user, Bytes bytes) {
     found = find([&](const PostArea& area) { return area.free_ && area.memory_ && area.bytes_ == bytes; });
     if (found == areas_.end()) found = find([](const PostArea& area) { return area.free_ && !area.memory_; });
     PostArea& area = found != areas_.end() ? *found : areas_.emplace_back();
-    if (!area.memory_) area.memory_ = arena_.allocate(bytes, page, Arena::Need::essential);
+    if (!area.memory_) area.memory_ = arena_.allocate(lead + bytes, page, Arena::Need::essential);
     if (!area.memory_) fail(ErrorClass::no_mem, "no shared memory is left for a collective");
     area.free_ = false;
-    area.place_ = arena_.place_of(area.memory_.get());
+    area.start_ = area.memory_.get() + lead;
+    area.place_ = arena_.place_of(area.start_);
     area.bytes_ = bytes;
     area.position_ = area.lent_bytes_ = 0;
     area.lent_ = area.returned_ = area.loans_.back().number = 0;

@@ -25,10 +25,9 @@ public:
     Bytes unused(SequenceNumber floor);
     SequenceNumber oldest() const { return loans_[returned_ % loans_.size()].number; }
     SequenceNumber newest() const { return loans_[(lent_ - 1) % loans_.size()].number; }
-    Place place_of(const std::byte* post) const { return place_ + (post - memory_.get()); }
+    Place place_of(const std::byte* post) const { return place_ + (post - start_); }
     std::span<std::byte> free_ahead() const {
-        return {memory_.get() + position_,
-                static_cast<std::size_t>(bytes_ - std::max(position_, lent_bytes_))};
+        return {start_ + position_, static_cast<std::size_t>(bytes_ - std::max(position_, lent_bytes_))};
     }
 
     // Between calls. The pool may then give it to others, once its posts have been read.
@@ -48,6 +47,7 @@ private:
     std::atomic<const SharedSegments*> idle_user_{nullptr};  // hands over all the rest
     bool free_ = true;                                       // guarded by the pool's mutex
     Arena::Block memory_;
+    std::byte* start_ = nullptr;
     Place place_ = nowhere;
     Bytes bytes_ = 0;
     Bytes position_ = 0;

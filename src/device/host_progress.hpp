@@ -34,7 +34,7 @@ public:
     // Polls until the host has seemed idle for a while.
     void drain();
     // Takes in up to so many messages, which are known to have been sent. It rests on no timing for the first
-    // hundred.
+    // 64.
     void take_in(std::int64_t messages);
     bool has_traffic() const { return host_.has_traffic; }
     // Whether a recent drain found work.

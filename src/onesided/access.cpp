@@ -65,7 +65,7 @@ void Access::check_range(int rank, Bytes disp, Buffer buffer) {
     const auto region = regions.find(range.begin);
     const bool in_one = region && range.end <= region->end;
     if (!in_one && !regions.covers(target, range)) throw not_attached(rank, range);
-    if (rank == targets_.team().rank()) return {Reach::own};
+    if (targets_[rank].control == targets_.exposure.control) return {Reach::own};
     if (!in_one || region->place == nowhere) return {Reach::neighbour, 0, !in_one};
     return {Reach::mapped,
             reinterpret_cast<Bytes>(&targets_.arena_of(rank).get<std::byte>(region->place)) - region->begin};

@@ -219,6 +219,7 @@ private:
         target.address = offer.address;
         targets_.mapped_ranks.push_back(rank);
         ArenaView& arena = peer.neighbour->arena();
+        target.arena = &arena;
         target.control = reinterpret_cast<Control*>(arena.at(offer.control));
         if (!starts_.empty()) {
             if (rank == 0 && team_.rank() != 0) base_ = hold(arena, offer.memory, starts_.back());

@@ -12,6 +12,7 @@ struct Target {
     std::byte* memory;  // if mapped here
     Bytes size;
     Control* control;                // if mapped here
+    ArenaView* arena;                // likewise
     std::atomic<Bytes> disp_unit;    // for a remote rank, 0 until the first access; publishes the size
     std::atomic<TargetEpoch> epoch;  // atomic only so that threads may use different targets; orders nothing
     bool direct;                     // no operation on it needs a message
@@ -54,7 +55,7 @@ public:
     const Team& team() const { return *team_; }
     WindowId id() const { return id_; }
     WindowId id_at(int rank) const { return static_cast<WindowId>(ids[rank]); }
-    ArenaView& arena_of(int neighbour) const { return team_->peer(neighbour).neighbour->arena(); }
+    ArenaView& arena_of(int neighbour) const { return *table_[neighbour].arena; }
     RegionReader regions_of(int neighbour) const {
         return {table_[neighbour].control->regions, arena_of(neighbour)};
     }

@@ -50,15 +50,19 @@ void Fence::barrier() {
     const Team& team = targets_.team();
     const int ranks = targets_.size();
     const Dissemination pattern{team.rank(), ranks};
+    if (ranks == 1) return device_.host_progress().poll();
     if (ranks > 2 && ranks <= most_in_one_round && !team.has_remote()) {
         // A rank may be one barrier ahead of another, so two counters take turns.
         const int index = Signals::round(static_cast<int>(barriers_ % 2));
         for (int step = 1; step < ranks; ++step) signaller_.signal((pattern.rank + step) % ranks, index);
+        device_.host_progress().poll();
         return signaller_.await(index, arrivals_[barriers_ % 2] += ranks - 1, {&team, any_rank, true});
     }
     for (int round = 0; round < pattern.rounds(); ++round) {
         if (style_ == FenceStyle::gated && team.has_remote()) pass_notices_on(round, pattern.to(round));
         signaller_.signal(pattern.to(round), Signals::round(round));
+        // Polling the host costs least here, while the signal is on its way.
+        if (round == 0) device_.host_progress().poll();
         signaller_.await(Signals::round(round), barriers_, {&team, pattern.from(round), true});
     }
 }
@@ -138,10 +142,7 @@ void Fence::announce_sends() {
 void Fence::take_in_messages() {
     const std::uint32_t sends = sends_on_node().load(std::memory_order_relaxed);
     const std::uint32_t before = std::exchange(sends_seen_[barriers_ % 2], sends);
-    if (sends == before)
-        device_.host_progress().poll();
-    else
-        device_.host_progress().take_in(sends - before);
+    if (sends != before) device_.host_progress().take_in(sends - before);
 }
 
 void Fence::fence(bool epoch_follows) {
@@ -169,7 +170,6 @@ void Fence::fence(bool epoch_follows) {
 void Fence::synchronise() {
     ++barriers_;
     barrier();
-    device_.host_progress().poll();
 }
 
 }  // namespace sidewire

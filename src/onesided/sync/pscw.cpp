@@ -58,9 +58,9 @@ void Pscw::complete() {
 
 void Pscw::wait() {
     if (!posted_) fail(ErrorClass::rma_sync, "cannot wait without MPI_Win_post");
+    targets_.device().host_progress().poll();
     signaller_.await(Signals::completes(), completes_expected_, origins());
     posted_ = false;
-    targets_.device().host_progress().poll();
 }
 
 bool Pscw::test() {
