@@ -31,11 +31,19 @@ static void die(MPI_Comm comm) {
     raise(SIGKILL);
 }
 
-int main(void) {
+// With an argument, fault tolerance is off, and each rank revokes for itself.
+int main(int argc, char** argv) {
+    (void)argv;
     MPI_Comm comm;
     start_world();
     MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
     MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    if (argc > 1) {
+        check_collectives(comm);
+        revoke_it(comm);
+        CHECK_EQUAL(class_of(MPI_Barrier(comm)), MPIX_ERR_REVOKED);
+        return MPI_Finalize();
+    }
     comm = lose_last_rank(comm, revoke_it, MPIX_ERR_REVOKED);
     comm = lose_last_rank(comm, die, MPIX_ERR_PROC_FAILED);
     CHECK_EQUAL(size_of(comm), ranks - 1);

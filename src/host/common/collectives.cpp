@@ -124,7 +124,7 @@ void HostCollectives::open_early() try {
 
 bool HostCollectives::can_serve(bool blocking) {
     if (size_ == 1 || in_host_barrier_) return false;
-    if (blocking && !blocking_ && !open())
+    if (blocking && !blocking_ && refusal_.empty() && !open())
         return decline("its communicator has processes that may lack Sidewire");
     if (!blocking && (++nonblocking_calls_ <= nonblocking_calls_for_host_ || !blocking_))
         return decline(unopened_reason);

@@ -29,6 +29,9 @@ public:
     bool allreduce(const void* from, void* to, Count count, MPI_Datatype type, MPI_Op op, Request** pending);
     bool scatter(const HostBuffer& from, const HostBuffer& to, int root, Request** pending);
 
+    // All further calls are the host's.
+    void refuse(const char* why) { refusal_ = why; }
+
 private:
     struct Staging;
 

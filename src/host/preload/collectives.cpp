@@ -47,6 +47,16 @@ int scatter(Host host, const void* from, Number from_count, MPI_Datatype from_ty
 
 }  // namespace
 
+// Even with its fault tolerance off, Open MPI lets a rank revoke a communicator for itself.
+SIDEWIRE_EXTENSION(int, Comm_revoke, MPI_Comm comm) {
+    const int code = host_Comm_revoke(comm);
+    if (code != MPI_SUCCESS || !active() || !HostCollectives::started()) return code;
+    return guarded(comm, [&] {
+        if (HostCollectives* collectives = cached_state_of(comm)->collectives(false))
+            collectives->refuse("its communicator is revoked");
+    });
+}
+
 SIDEWIRE_ENTRY(int, Barrier, MPI_Comm comm) {
     const auto ours = [](HostCollectives& own, Request** /*pending*/) { return own.barrier(); };
     return serve(comm, nullptr, ours, [&] { return host_Barrier(comm); });
