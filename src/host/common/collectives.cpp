@@ -5,6 +5,7 @@
 #include "base/interface.hpp"
 #include "host/common/datatypes.hpp"
 #include "host/common/errors.hpp"
+#include "host/common/predefined.hpp"
 #include "host/common/runtime.hpp"
 
 namespace sidewire {
@@ -147,8 +148,10 @@ void HostCollectives::take_in_messages(HostTraffic traffic, bool exactly) {
     if (traffic.sends == 0) return;
     const Count messages = Count{traffic.sends} * (size_ - 1);
     const bool remote = blocking_->team().has_remote();
-    if ((exactly && (messages > most_messages_before_barrier || remote)) ||
-        (traffic.sends > most_sends_on_node && !remote)) {
+    // Intel MPI's barrier brings no messages, and holds up those that are sent meanwhile.
+    static const bool helps = host_library() != Library::intel_mpi;
+    if (helps && ((exactly && (messages > most_messages_before_barrier || remote)) ||
+                  (traffic.sends > most_sends_on_node && !remote))) {
         in_host_barrier_ = true;
         const int code = PMPI_Barrier(comm_);
         in_host_barrier_ = false;

@@ -3,9 +3,6 @@
 #include "datatype/interface.hpp"
 
 namespace sidewire {
-namespace {
-
-enum class Library : std::uint8_t { open_mpi, intel_mpi, mpich };
 
 // One adapter serves all libraries of an ABI. Others than these are built on MPICH.
 Library host_library() {
@@ -20,6 +17,8 @@ Library host_library() {
     return words.starts_with("Intel") ? Library::intel_mpi : Library::mpich;
 #endif
 }
+
+namespace {
 
 std::vector<Element> members(Family family) {
     using enum Element;

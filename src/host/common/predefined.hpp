@@ -9,6 +9,9 @@
 
 namespace sidewire {
 
+enum class Library : std::uint8_t { open_mpi, intel_mpi, mpich };
+Library host_library();
+
 // The named types that all hosts of an ABI have, the most used first.
 std::vector<std::pair<MPI_Datatype, Element>> predefined_types();
 std::vector<std::pair<MPI_Op, Op>> predefined_ops();
