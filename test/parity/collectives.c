@@ -79,7 +79,7 @@ static void a_root_may_scatter_before_the_others_can_receive(void) {
     free(blocks);
 }
 
-// Past the first few, a communicator has a compact board.
+// Past the first few, a communicator has a compact shared segment.
 static void every_communicator_gives_the_same_bits(void) {
     enum { COMMUNICATORS = 12, COUNT = 700 };
     MPI_Comm comms[COMMUNICATORS];
