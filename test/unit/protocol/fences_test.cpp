@@ -91,7 +91,8 @@ TEST_P(AfterAFence, EveryRankSeesWhatAGetBroughtIntoAWindow) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Ways, AfterAFence,
-                         testing::Values(Way{1, false, false, 1}, Way{1, false, true, threshold::bulk_bytes / 8},
+                         testing::Values(Way{1, false, false, 1},
+                                         Way{1, false, true, threshold::bulk_bytes / 8},
                                          Way{2, false, false, 1}, Way{2, true, false, 1},
                                          Way{2, false, false, 16384}, Way{6, false, false, 1}));
 
