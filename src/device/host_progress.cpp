@@ -74,7 +74,8 @@ HostProgress::Ticks HostProgress::period() const {
 }
 
 void HostProgress::take_in(std::int64_t messages) {
-    const std::int64_t polls = (messages + host_.messages_per_poll - 1) / host_.messages_per_poll;
+    // One more, since Open MPI opens a second queue to a frequent sender, which only the next poll looks at.
+    const std::int64_t polls = (messages + host_.messages_per_poll - 1) / host_.messages_per_poll + 1;
     for (std::int64_t done = 0; done < std::min(polls, most_counted_polls); ++done) poll();
     if (polls > most_counted_polls) drain();
 }
